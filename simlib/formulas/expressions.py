@@ -1,0 +1,252 @@
+"""Arithmetic on arrays, from text.
+
+Python's parser builds the tree and this module walks it. Every number is a float, so no power can
+exhaust the memory, and a node that is not listed here is refused.
+"""
+
+import ast
+import math
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache, reduce
+from typing import Any
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.errors import InputError, suggest
+
+Variables = Mapping[str, Any]
+
+MAX_CHARACTERS = 2_000
+MAX_DEPTH = 150
+
+
+def _sigmoid(z: Array) -> Array:
+    return np.exp(-np.logaddexp(0.0, -z))
+
+
+def _normal_cdf(z: Array) -> Array:
+    from scipy.special import ndtr
+
+    return ndtr(z)
+
+
+def _round(value: Array, digits: float = 0.0) -> Array:
+    return np.round(value * 10.0**digits) / 10.0**digits
+
+
+_CONSTANTS = {"pi": math.pi, "e": math.e}
+_ONE_ARGUMENT = (
+    *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh"),
+    *("exp", "expm1", "log", "log2", "log10", "log1p", "sqrt", "abs", "sign", "floor", "ceil"),
+)
+# Each function, with the least and the most arguments that it takes.
+_FUNCTIONS: dict[str, tuple[Callable[..., Any], int, int]] = {
+    **{name: (getattr(np, name), 1, 1) for name in _ONE_ARGUMENT},
+    **{f"a{name}": (getattr(np, f"arc{name}"), 1, 1) for name in ("sin", "cos", "tan")},
+    **dict.fromkeys(("min", "minimum"), (lambda *a: reduce(np.minimum, a), 2, 99)),
+    **dict.fromkeys(("max", "maximum"), (lambda *a: reduce(np.maximum, a), 2, 99)),
+    **dict.fromkeys(("sigmoid", "expit"), (_sigmoid, 1, 1)),
+    "ln": (np.log, 1, 1),
+    "normal_cdf": (_normal_cdf, 1, 1),
+    "round": (_round, 1, 2),
+    "clip": (np.clip, 3, 3),
+    "where": (np.where, 3, 3),
+}
+_REDUCTIONS: dict[str, Callable[..., Any]] = {"sum": np.sum, "prod": np.prod, "mean": np.mean}
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.FloorDiv: np.floor_divide,
+    ast.Mod: np.mod,
+    ast.Pow: np.power,
+    ast.USub: np.negative,
+    ast.UAdd: np.positive,
+    ast.Not: np.logical_not,
+    ast.And: np.logical_and,
+    ast.Or: np.logical_or,
+    ast.BitAnd: np.logical_and,
+    ast.BitOr: np.logical_or,
+    ast.Lt: np.less,
+    ast.LtE: np.less_equal,
+    ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
+    ast.Eq: np.equal,
+    ast.NotEq: np.not_equal,
+}
+_NODES = (
+    *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Call, ast.keyword),
+    *(ast.Name, ast.Constant, ast.Load, *_OPERATORS),
+)
+
+RESERVED_NAMES = frozenset({"x", "n", "i", "j", "pi", "e"})
+
+
+class Formula:
+    """A parsed formula, to be called with a value for each of its `names`.
+
+    A variable may be a number, an array, a function, or text that is itself a formula. `sum`,
+    `prod` and `mean` reduce the last axis, which runs over the inputs, and keep it.
+    """
+
+    def __init__(self, text: str | float) -> None:
+        self.text = str(text).strip()
+        self.tree = _parse(self.text)
+
+    @property
+    def names(self) -> frozenset[str]:
+        """Every name in the formula, those of functions too."""
+        return frozenset(node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name))
+
+    def __call__(self, variables: Variables) -> Array:
+        return evaluate(self.tree, variables)
+
+    def number(self, variables: Variables) -> float:
+        """The formula's one finite value."""
+        value = self(variables)
+        if value.size != 1 or not np.isfinite(value).all():
+            raise InputError(f"{self.text} is not a finite number. Correct the formula.")
+        return float(value.reshape(()))
+
+    def expanded(self, variables: Variables) -> "Formula":
+        """This formula with each text-valued variable, such as a factor's level, written out."""
+        texts = {name: variables[name] for name in self.names if _is_text(name, variables)}
+        if not texts:
+            return self
+
+        class Substitute(ast.NodeTransformer):
+            def visit_Name(self, node: ast.Name) -> ast.expr:
+                return _parse(texts[node.id].strip()) if node.id in texts else node
+
+        return Formula(ast.unparse(Substitute().visit(_parse.__wrapped__(self.text))))
+
+    def calls(self, functions: Iterable[str]) -> list[ast.Call]:
+        """The calls of any of these functions."""
+        wanted = set(functions)
+        return [
+            node
+            for node in ast.walk(self.tree)
+            if isinstance(node, ast.Call) and callee(node) in wanted
+        ]
+
+
+def callee(call: ast.Call) -> str:
+    """The name of the function that is called."""
+    return call.func.id if isinstance(call.func, ast.Name) else ""
+
+
+def evaluate(tree: ast.expr, variables: Variables) -> Array:
+    """The value of a checked tree. Overflow gives infinity and an invalid operation NaN."""
+    with np.errstate(all="ignore"):
+        return _value(tree, variables)
+
+
+def _is_text(name: str, variables: Variables) -> bool:
+    return isinstance(variables.get(name), str)
+
+
+@lru_cache(maxsize=4096)
+def _parse(text: str) -> ast.expr:
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"The formula has over {MAX_CHARACTERS:,} characters. Shorten it.")
+    source = " ".join(text.split()).replace("^", "**").replace("−", "-").replace("π", "pi")
+    if "#" in source:
+        raise InputError(f"{text} holds a #. Move the comment out of the formula.")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tree = ast.parse(source, mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise InputError(
+            f"{text!r} is not a formula. Close every bracket and write products with *, "
+            "as in 2 * sin(pi * x)."
+        ) from None
+    _check(tree, text, depth=0)
+    return tree
+
+
+def _check(node: ast.AST, text: str, depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise InputError(f"The formula is nested over {MAX_DEPTH} deep. Use sum() or simplify it.")
+    allowed = isinstance(node, _NODES)
+    if isinstance(node, ast.Constant):
+        allowed = isinstance(node.value, int | float) and abs(node.value) <= 1e308
+    elif isinstance(node, ast.Call):
+        allowed = bool(callee(node))
+    if not allowed:
+        raise InputError(
+            f"{text} holds more than arithmetic. Use only finite numbers, names, comparisons and "
+            "functions such as sin(x), without attributes, indexes, quotes or imports."
+        )
+    for child in ast.iter_child_nodes(node):
+        _check(child, text, depth + 1)
+
+
+def _value(node: ast.expr, variables: Variables) -> Array:
+    def of(child: ast.expr) -> Array:
+        return _value(child, variables)
+
+    result: Any
+    match node:
+        case ast.Constant(value):
+            result = value
+        case ast.Name(name):
+            result = _look_up(name, variables)
+        case ast.BinOp(left, op, right):
+            result = _OPERATORS[type(op)](of(left), of(right))
+        case ast.UnaryOp(op, operand):
+            result = _OPERATORS[type(op)](of(operand))
+        case ast.BoolOp(op, values):
+            result = reduce(_OPERATORS[type(op)], map(of, values))
+        case ast.Compare(left, ops, comparators):
+            result = _compare([of(left), *map(of, comparators)], ops)
+        case ast.IfExp(test, body, orelse):
+            result = np.where(of(test), of(body), of(orelse))
+        case ast.Call():
+            result = _call(node, variables)
+    return np.asarray(result, dtype=float)
+
+
+def _compare(sides: list[Array], operators: list[ast.cmpop]) -> Array:
+    """1 or 0, but NaN where a side is NaN: a failed fit is neither above nor below anything."""
+    pairs = zip(operators, sides, sides[1:], strict=False)
+    holds = reduce(np.logical_and, (_OPERATORS[type(op)](a, b) for op, a, b in pairs))
+    return np.where(reduce(np.logical_or, map(np.isnan, sides)), np.nan, holds)
+
+
+def _look_up(name: str, variables: Variables) -> Any:
+    value = variables.get(name, _CONSTANTS.get(name))
+    if isinstance(value, str):
+        numbers = {key: other for key, other in variables.items() if not isinstance(other, str)}
+        return _value(_parse(value.strip()), numbers)
+    if isinstance(value, int | float | np.number | np.ndarray):
+        return value
+    if name in variables:
+        raise InputError(f"{name} is not a number here. Give it a number, or leave it out.")
+    known = [key for key, other in variables.items() if not callable(other)]
+    raise InputError(f"{name} is not a name here. {suggest(name, [*known, *_CONSTANTS])}")
+
+
+def _call(call: ast.Call, variables: Variables) -> Any:
+    name = callee(call)
+    arguments = [_value(argument, variables) for argument in call.args]
+    if callable(variables.get(name)):
+        return variables[name](*arguments)
+    if name in _REDUCTIONS and "j" in variables:
+        _check_arguments(call, 1, 1)
+        terms = np.broadcast_arrays(arguments[0], variables["j"])[0]
+        return _REDUCTIONS[name](terms, axis=-1, keepdims=True)
+    if name not in _FUNCTIONS:
+        raise InputError(f"{name} is not a function here. {suggest(name, _FUNCTIONS)}")
+    function, least, most = _FUNCTIONS[name]
+    _check_arguments(call, least, most)
+    return function(*arguments)
+
+
+def _check_arguments(call: ast.Call, least: int, most: int) -> None:
+    if call.keywords or not least <= len(call.args) <= most:
+        count = str(least) if least == most else f"at least {least}"
+        raise InputError(f"Give {callee(call)} {count} argument(s), without names.")

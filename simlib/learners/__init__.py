@@ -1,0 +1,16 @@
+"""Learners: the protocol, a file for each built-in model, and the scikit-learn adapter."""
+
+from simlib.learners.assembly import assemble, direction_of
+from simlib.learners.protocol import Fitted, Learner, Prediction, Problem, Task, Training, Traits
+
+__all__ = [
+    "Fitted",
+    "Learner",
+    "Prediction",
+    "Problem",
+    "Task",
+    "Training",
+    "Traits",
+    "assemble",
+    "direction_of",
+]

@@ -1,0 +1,158 @@
+"""Any scikit-learn-style estimator as a learner, one fit at a time."""
+
+import copy
+import random
+import traceback
+import warnings
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.learners.protocol import Fitted, Learner, Point, Prediction, Problem, Training, query_of
+
+
+class Adapter(Learner):
+    """Each fit gets a fresh copy and its own seed. What it raises or warns of is recorded.
+
+    `present` turns the inputs into what the estimator is given, such as a DataFrame.
+    """
+
+    targets = ("numbers", "classes")
+    failure = "the model raised an exception"
+    present: Callable[[Array], Any] | None = None
+
+    @abstractmethod
+    def make(self, point: Point) -> Any:
+        """An unfitted estimator."""
+
+    @cached_property
+    def prototypes(self) -> list["Prototype"]:
+        return [Prototype(self.make, point) for point in self.path]
+
+    def predict(self, train: Training, queries: Sequence[Array]) -> Fitted:
+        ends = np.cumsum([query.shape[1] for query in queries])
+        shape = (len(train.y), len(self.path), int(ends[-1]))
+        values = {
+            output: np.full((*shape, len(self.task.classes)) if output == "probabilities" else shape, np.nan)
+            for output in self.task.outputs
+        }
+        problems: list[Problem] = []
+        prototypes = self.prototypes
+        with _own_random_state(), warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            for fit in range(len(train.y)):
+                points = np.concatenate([query_of(query, fit) for query in queries])
+                for index, prototype in enumerate(prototypes):
+                    try:
+                        model = self._fit(prototype, train, fit)
+                        for output, value in self._outputs(model, points).items():
+                            values[output][fit, index] = value
+                    except (Exception, SystemExit) as error:
+                        trace = traceback.format_exc()
+                        problems.append(Problem(fit, index, "error", _describe(error), trace))
+                    messages = dict.fromkeys(_describe(warning.message) for warning in caught)
+                    problems += [Problem(fit, index, "warning", text) for text in messages]
+                    caught.clear()
+        parts = {output: np.split(value, ends[:-1], axis=2) for output, value in values.items()}
+        return Fitted([{key: part[q] for key, part in parts.items()} for q in range(len(ends))], problems)
+
+    def estimator(self, train: Training, index: int) -> Any:
+        with _own_random_state(), warnings.catch_warnings(action="ignore"):
+            return self._fit(self.prototypes[index], train, 0)
+
+    def seconds(self, rows: int, points: int) -> float:
+        return len(self.path) * (1.5e-3 + 1e-7 * rows * self.task.dimension)
+
+    def _given(self, x: Array) -> Any:
+        """A copy, since an estimator may work in place."""
+        return self.present(x) if self.present else x.copy()
+
+    def _fit(self, prototype: "Prototype", train: Training, fit: int) -> Any:
+        model, y = prototype.fresh(int(train.seeds[fit])), train.y[fit]
+        labels = np.asarray(self.task.classes)[y.astype(int)] if self.task.classes else y.copy()
+        model.fit(self._given(train.x[fit]), labels)
+        return model
+
+    def _outputs(self, model: Any, points: Array) -> Prediction:
+        outputs, classes, count = self.task.outputs, self.task.classes, len(points)
+        result = {}
+        if classes and outputs != {"label"}:
+            probabilities = np.zeros((count, len(classes)))
+            probabilities[:, self._codes(model.classes_)] = model.predict_proba(self._given(points))
+            result = {"probabilities": probabilities, "number": probabilities[:, 1]}
+        if "label" in outputs or not classes:
+            predicted = np.asarray(model.predict(self._given(points)))
+            if predicted.shape not in ((count,), (count, 1)):
+                raise ValueError(f"predict gave the shape {predicted.shape}, not one value a row")
+            predicted = predicted.ravel()
+            result |= {"label": self._codes(predicted)} if classes else {"number": predicted}
+        result = {output: np.asarray(result[output], dtype=float) for output in outputs}
+        if not all(np.isfinite(value).all() for value in result.values()):
+            raise ValueError("the model predicted a value that is not finite")
+        return result
+
+    def _codes(self, labels: Any) -> Array:
+        distinct, inverse = np.unique(np.asarray(labels), return_inverse=True)
+        if not set(distinct.tolist()) <= set(self.task.classes):
+            raise ValueError("the model predicted a value that is not a class; use a classifier")
+        return np.array([self.task.classes.index(label) for label in distinct.tolist()])[inverse]
+
+
+class Prototype:
+    """An unfitted estimator, to copy for each fit. Copying is much quicker than cloning."""
+
+    def __init__(self, make: Callable[[Point], Any], point: Point) -> None:
+        from sklearn.base import clone
+
+        self.error: BaseException | None = None
+        self.model: Any = None
+        self.nested: dict[str, Any] = {}
+        try:
+            with _own_random_state():
+                _seed_globally(0)
+                self.model = clone(make(point), safe=False)
+            self.nested = self.model.get_params() if hasattr(self.model, "get_params") else {}
+        except (Exception, SystemExit) as error:
+            self.error = error
+        owners = {"random_state": self.model}
+        owners |= {f"{name}__random_state": part for name, part in self.nested.items()}
+        # A random_state that the study itself gives is left alone.
+        self._seeded = [
+            owner
+            for name, owner in owners.items()
+            if name not in point and hasattr(owner, "random_state") and not isinstance(owner, type)
+            if getattr(owner, "shuffle", True) or hasattr(owner, "fit")
+        ]
+
+    def fresh(self, seed: int) -> Any:
+        if self.error:
+            raise self.error.with_traceback(None)
+        for offset, owner in enumerate(self._seeded):
+            owner.random_state = (seed + 104_729 * offset) % 2**32
+        _seed_globally(seed)
+        return copy.deepcopy(self.model)
+
+
+def _seed_globally(seed: int) -> None:
+    """For estimators that take their random numbers from NumPy's or Python's global state."""
+    np.random.seed(seed)  # noqa: NPY002
+    random.seed(seed)
+
+
+@contextmanager
+def _own_random_state() -> Iterator[None]:
+    numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(numpy_state)  # noqa: NPY002
+        random.setstate(python_state)
+
+
+def _describe(problem: object) -> str:
+    return f"{type(problem).__name__}: {' '.join(str(problem).split())[:300]}"

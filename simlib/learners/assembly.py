@@ -1,0 +1,137 @@
+"""From a study's model to one learner: parameters checked, paths formed, wrappers put on."""
+
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from simlib.errors import InputError, suggest, under
+from simlib.learners import catalogue
+from simlib.learners.joined import Joined
+from simlib.learners.parameters import REQUIRED, Parameter, choice, switch, whole
+from simlib.learners.protocol import Learner, Point, Task
+from simlib.learners.users import SIMPLIFYING, UsersModel
+from simlib.learners.wrappers import Scaled, Screened
+from simlib.populations import Population
+from simlib.study import limits
+from simlib.study.imports import load_object
+from simlib.study.schema import Model
+
+# The keys that every model takes.
+PREPARATION = {
+    "scale": switch(None),
+    "screen": whole(1, limits.DIMENSION, default=None, direction=1),
+    "screen_on": choice("fold", "all"),
+}
+
+
+def assemble(
+    model: Model, points: list[Point], population: Population, outputs: frozenset[str], folder: Path
+) -> Learner:
+    """The learner whose path is `points`, which have their formulas worked out."""
+    task = Task(population.dimension, population.classes, outputs, population.interval)
+    built_in = _built_in_class(model.estimator)
+    groups: dict[Any, list[tuple[int, Point]]] = defaultdict(list)
+    for index, point in enumerate(points):
+        common = _checked({k: v for k, v in point.items() if k in PREPARATION}, PREPARATION)
+        own = {k: v for k, v in point.items() if k not in PREPARATION} | model.params
+        if built_in:
+            own = _checked(own, built_in.parameters)
+        groups[tuple(common.values()), built_in and built_in.shared_work(own)].append((index, own))
+
+    parts = []
+    for ((scale, screen, screen_on), _), members in groups.items():
+        path = [own for _, own in members]
+        inner_task = replace(task, dimension=min(screen or task.dimension, task.dimension))
+        if built_in:
+            _check_task(built_in, inner_task, population)
+            learner = built_in.build(path, inner_task)
+        else:
+            with under("estimator"):
+                source = load_object(model.estimator, folder)
+            learner = _users_model(path, inner_task, source)
+        learner = _prepared(learner, population, scale, screen, leak=screen_on == "all")
+        parts.append(([index for index, _ in members], learner))
+    return parts[0][1] if len(parts) == 1 else Joined(parts)
+
+
+def direction_of(model: Model, parameter: str) -> int:
+    """1 where a larger value gives a richer model, -1 where a simpler one, 0 where neither."""
+    if parameter in PREPARATION:
+        return PREPARATION[parameter].direction
+    if built_in := _built_in_class(model.estimator):
+        return built_in.parameters[parameter].direction
+    return -1 if parameter.rpartition("__")[2] in SIMPLIFYING else 1
+
+
+def _built_in_class(estimator: Any) -> type[Learner] | None:
+    if catalogue.is_built_in(estimator):
+        return catalogue.learner_class(estimator)
+    if estimator is None or (isinstance(estimator, str) and not {".", ":"} & set(estimator)):
+        raise InputError(
+            f"{estimator} is not a built-in model. {suggest(estimator, catalogue.BUILT_IN)} "
+            "For your own, give estimator: a class such as sklearn.svm.SVR, or my.py:make."
+        )
+    return None
+
+
+def _checked(given: Point, parameters: dict[str, Parameter]) -> Point:
+    for name in sorted(given.keys() - parameters.keys()):
+        cure = suggest(name, [*parameters, *PREPARATION, "estimator"])
+        raise InputError(f"is not a parameter of this model. {cure}", (name,))
+    values = {}
+    for name, parameter in parameters.items():
+        with under(name):
+            if name not in given and parameter.default is REQUIRED:
+                raise InputError("is missing. Give a value, or a grid such as 1..10.")
+            values[name] = parameter.value(given[name]) if name in given else parameter.default
+    return values
+
+
+def _check_task(learner: type[Learner], task: Task, population: Population) -> None:
+    if task.classes and "classes" not in learner.targets:
+        raise InputError("does not predict classes. Use logistic, naive_bayes, knn or tree.")
+    if not task.classes and "numbers" not in learner.targets:
+        raise InputError("does not predict numbers. Use polynomial, linear, knn or tree.")
+    if "gaussian" in task.outputs and "densities" not in learner.targets:
+        raise InputError("does not predict a density, as log loss needs. Use the model gaussian.")
+    is_text = task.dimension == population.dimension == 1 and population.interval is None
+    if learner.inputs not in (None, task.dimension) or (learner.inputs and is_text):
+        raise InputError(
+            f"needs a single numeric input, and there are {task.dimension} input(s). "
+            "Keep one (on a table, with features), or use linear or constant."
+        )
+
+
+def _users_model(path: list[Point], task: Task, source: Any) -> UsersModel:
+    if "gaussian" in task.outputs:
+        raise InputError("does not predict a density, as log loss needs. Use another loss.")
+    learner = UsersModel(path, task, source)
+    learner.check()
+    return learner
+
+
+def _prepared(
+    learner: Learner, population: Population, scale: bool | None, screen: int | None, leak: bool
+) -> Learner:
+    table = getattr(population, "table", None)
+    if isinstance(learner, UsersModel) and not (scale or screen):
+        if table is not None and learner.is_pipeline:
+            learner.present = lambda x: table.features.take(x[:, 0]).reset_index(drop=True)
+            return learner
+        if learner.picks_columns:
+            from pandas import DataFrame
+
+            learner.present = lambda x: DataFrame(x, columns=population.input_names, copy=True)
+    elif isinstance(learner, UsersModel) and table is not None and learner.is_pipeline:
+        raise InputError("is a pipeline, which gets the columns as read. Scale or screen in it.")
+    if scale or (scale is None and table is not None and learner.scaled_on_tables):
+        learner = Scaled(learner)
+    if screen:
+        learner = Screened(learner, screen, leak, population.dimension)
+    if table is not None:
+        from simlib.learners.on_table import OnTable
+        from simlib.tables import Encoder
+
+        learner = OnTable(learner, Encoder(table))
+    return learner

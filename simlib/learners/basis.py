@@ -1,0 +1,53 @@
+"""Least squares on cosines, Fourier terms or steps of one input."""
+
+from collections.abc import Hashable
+from typing import ClassVar
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.learners.least_squares import LeastSquares
+from simlib.learners.parameters import Parameter, choice, number, penalty, whole
+from simlib.learners.protocol import Point, Task, Traits
+
+INTERVAL = {"low": number(None, default=None), "high": number(None, default=None)}
+
+
+class Basis(LeastSquares):
+    """`terms` functions besides the constant, on an interval that is by default the inputs'."""
+
+    parameters: ClassVar[dict[str, Parameter]] = {
+        "terms": whole(0, 1_000, direction=1),
+        "family": choice("cosine", "fourier", "steps"),
+        "alpha": penalty(),
+        **INTERVAL,
+    }
+    inputs = 1
+    scaled_on_tables = False
+
+    @classmethod
+    def shared_work(cls, point: Point) -> Hashable:
+        return point["terms"], point["family"], point["low"], point["high"]
+
+    def design(self, x: Array) -> Array:
+        point = self.path[0]
+        low, high = interval_of(point, self.task)
+        t, k = (x - low) / (high - low), np.arange(1, point["terms"] + 1)
+        if point["family"] == "cosine":
+            return np.cos(np.pi * k * t)
+        if point["family"] == "fourier":  # sin 2πt, cos 2πt, sin 4πt, …
+            return np.cos(2 * np.pi * ((k + 1) // 2) * t - np.pi / 2 * (k % 2))
+        return (t >= k / (point["terms"] + 1)).astype(float)
+
+    def traits(self, index: int) -> Traits:
+        if self.path[index]["alpha"]:
+            return Traits()
+        return Traits(coefficients=self.path[index]["terms"] + 1, minimises="squared")
+
+
+def interval_of(point: Point, task: Task) -> tuple[float, float]:
+    low, high = task.interval or (0.0, 1.0)
+    return (
+        low if point["low"] is None else point["low"],
+        high if point["high"] is None else point["high"],
+    )

@@ -1,0 +1,114 @@
+"""Nearest neighbours, with every k from one search. Equal distances go to the earlier row."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.compiled import kernel
+from simlib.learners.parameters import Parameter, whole
+from simlib.learners.protocol import Fitted, Learner, Prediction, Training, query_of
+from simlib.study import limits
+
+
+class Knn(Learner):
+    parameters: ClassVar[dict[str, Parameter]] = {"k": whole(1, limits.ROWS, 5, direction=-1)}
+    targets = ("numbers", "classes")
+    has_shortcut = True
+    releases_gil = True
+
+    def predict(self, train: Training, queries: Sequence[Array]) -> Fitted:
+        return Fitted([self._average(train, query, leave_out=False) for query in queries])
+
+    def leave_one_out(self, train: Training) -> Prediction:
+        return self._average(train, train.x, leave_out=True)
+
+    def obstacle(self, index: int, rows: int) -> str | None:
+        k = self.path[index]["k"]
+        return f"k = {k} needs {k} training rows, and there are {rows}" if k > rows else None
+
+    def seconds(self, rows: int, points: int) -> float:
+        k = min(rows, max(point["k"] for point in self.path))
+        search = 10 * k if self.task.dimension == 1 else rows * (2 + self.task.dimension) + k * k
+        return 1e-9 * points * (search + 20 * len(self.path))
+
+    def _average(self, train: Training, query: Array, leave_out: bool) -> Prediction:
+        ks, targets = np.array([point["k"] for point in self.path]), self.channels(train.y)
+        most = int(ks[ks <= train.y.shape[1] - leave_out].max(initial=1))
+        values = np.empty((len(targets), len(ks), query.shape[1], targets.shape[2]))
+        for fit, x in enumerate(train.x):
+            nearest = neighbours(x, query_of(query, fit), most, leave_out)
+            _running_means(nearest, targets[fit], ks, values[fit])
+        values[:, ks > train.y.shape[1] - leave_out] = np.nan
+        return self.outputs_of(values)
+
+
+def neighbours(x: Array, query: Array, k: int, leave_out: bool = False) -> Array:
+    """The rows of `x` nearest each query point, nearest first, ``(k, points)``."""
+    if x.shape[1] == 1 and not leave_out:
+        order = np.argsort(x[:, 0])
+        line = x[order, 0]
+        if (line[1:] > line[:-1]).all():
+            points = np.ascontiguousarray(query[:, 0])
+            return _walk_outwards(line, order, points, np.searchsorted(line, points), k)
+    return _insert_nearer(np.ascontiguousarray(x.T), np.ascontiguousarray(query), k, leave_out)
+
+
+@kernel
+def _walk_outwards(line: Array, order: Array, points: Array, starts: Array, k: int) -> Array:
+    """For one input without ties. `starts` is where each point falls in the sorted `line`."""
+    nearest = np.empty((k, len(points)), np.int64)
+    last = len(line) - 1
+    for rank in range(k):
+        for q in range(len(points)):
+            right = starts[q]
+            left = right - rank - 1
+            to_left = points[q] - line[left] if left >= 0 else np.inf
+            to_right = line[right] - points[q] if right <= last else np.inf
+            if to_left == to_right:
+                go_right = order[right] < order[left]
+            else:
+                go_right = to_right < to_left
+            nearest[rank, q] = order[left + go_right * (rank + 1)]
+            starts[q] += go_right
+    return nearest
+
+
+@kernel
+def _insert_nearer(columns: Array, query: Array, k: int, leave_out: bool) -> Array:
+    rows = columns.shape[1]
+    nearest = np.empty((k, len(query)), np.int64)
+    distances, best, who = np.empty(rows), np.empty(k), np.zeros(k, np.int64)
+    for q in range(len(query)):
+        distances[:] = 0.0
+        for j in range(len(columns)):
+            for i in range(rows):
+                distances[i] += (columns[j, i] - query[q, j]) ** 2
+        if leave_out:
+            distances[q] = np.inf
+        best[:] = np.inf
+        for i in range(rows):
+            if distances[i] < best[k - 1]:
+                place = min(i, k - 1)
+                while place > 0 and best[place - 1] > distances[i]:
+                    best[place], who[place] = best[place - 1], who[place - 1]
+                    place -= 1
+                best[place], who[place] = distances[i], i
+        for rank in range(k):
+            nearest[rank, q] = who[rank]
+    return nearest
+
+
+@kernel
+def _running_means(nearest: Array, targets: Array, ks: Array, result: Array) -> None:
+    points = nearest.shape[1]
+    for channel in range(targets.shape[1]):
+        totals = np.zeros(points)
+        for rank in range(len(nearest)):
+            for q in range(points):
+                totals[q] += targets[nearest[rank, q], channel]
+            for p in range(len(ks)):
+                if ks[p] == rank + 1:
+                    for q in range(points):
+                        result[p, q, channel] = totals[q] / (rank + 1)

@@ -1,0 +1,54 @@
+"""Least squares and ridge on the inputs themselves."""
+
+from collections.abc import Hashable
+from typing import ClassVar
+
+from simlib.arrays import Array
+from simlib.learners.least_squares import LeastSquares
+from simlib.learners.parameters import Parameter, penalty, switch, whole
+from simlib.learners.protocol import Point, Traits
+from simlib.study import limits
+
+
+class Linear(LeastSquares):
+    parameters: ClassVar[dict[str, Parameter]] = {
+        "first": whole(0, limits.DIMENSION, default=None, direction=1),
+        "alpha": penalty(),
+        "intercept": switch(True),
+    }
+    scaled_on_tables = False
+
+    @classmethod
+    def shared_work(cls, point: Point) -> Hashable:
+        return point["first"], point["intercept"]
+
+    @property
+    def used(self) -> int:
+        first = self.path[0]["first"]
+        return self.task.dimension if first is None else first
+
+    def design(self, x: Array) -> Array:
+        return x[..., : self.path[0]["first"]]
+
+    def obstacle(self, index: int, rows: int) -> str | None:
+        if self.used > self.task.dimension:
+            return f"first is {self.used}, and there are {self.task.dimension} inputs"
+        return None
+
+    def traits(self, index: int) -> Traits:
+        degree = min(self.used, 1) if self.task.dimension == 1 else None
+        if self.path[index]["alpha"]:
+            return Traits(degree)
+        return Traits(
+            degree,
+            all_polynomials=degree is not None and self.intercept,
+            coefficients=self.used + self.intercept,
+            minimises="squared",
+        )
+
+
+class Ridge(Linear):
+    """`linear` with a penalty by default."""
+
+    parameters: ClassVar[dict[str, Parameter]] = {**Linear.parameters, "alpha": penalty(1.0)}
+    scaled_on_tables = True

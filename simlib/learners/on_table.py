@@ -1,0 +1,58 @@
+"""A learner on a table: row numbers become numbers, encoded from the training rows alone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.learners.protocol import Fitted, Learner, Prediction, Training, query_of
+from simlib.learners.wrappers import Wrapper
+from simlib.tables import Encoder
+
+
+class OnTable(Wrapper):
+    """Fits one training set at a time, since each may have its own categories."""
+
+    def __init__(self, inner: Learner, encoder: Encoder) -> None:
+        super().__init__(inner)
+        self.encoder = encoder
+        self.releases_gil = False
+        # A filled gap depends on the row that is left out, which no shortcut allows for.
+        self.has_shortcut = inner.has_shortcut and not encoder.has_gaps
+
+    def predict(self, train: Training, queries: Sequence[Array]) -> Fitted:
+        fits = []
+        for fit in range(len(train.y)):
+            others = [query_of(query, fit) for query in queries if query is not train.x]
+            encoded, matrices = self.encode(train, fit, others)
+            points = [encoded.x if query is train.x else matrices.pop(0) for query in queries]
+            fits.append(self.inner.predict(encoded, points))
+        return Fitted(
+            [_stack([one.predictions[q] for one in fits]) for q in range(len(queries))],
+            [replace(problem, fit=at) for at, one in enumerate(fits) for problem in one.problems],
+        )
+
+    def leave_one_out(self, train: Training) -> Prediction:
+        encoded = (self.encode(train, fit, [])[0] for fit in range(len(train.y)))
+        return _stack([self.inner.leave_one_out(each) for each in encoded])
+
+    def estimator(self, train: Training, index: int) -> Any:
+        return self.inner.estimator(self.encode(train, 0, [])[0], index)
+
+    def seconds(self, rows: int, points: int) -> float:
+        return 2e-4 + super().seconds(rows, points)
+
+    def encode(self, train: Training, fit: int, others: list[Array]) -> tuple[Training, list[Array]]:
+        whole = train.whole
+        numbers = [*others, whole.x[0]] if whole else others
+        x, matrices = self.encoder.encode(train.x[fit, :, 0], [each[:, 0] for each in numbers])
+        if whole:
+            whole = replace(whole, x=matrices.pop()[None])
+        one = slice(fit, fit + 1)
+        return Training(x[None], train.y[one], train.seeds[one], whole), [m[None] for m in matrices]
+
+
+def _stack(predictions: list[Prediction]) -> Prediction:
+    return {key: np.concatenate([each[key] for each in predictions]) for key in predictions[0]}

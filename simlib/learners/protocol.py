@@ -1,0 +1,174 @@
+"""What a learner provides.
+
+A learner is built for a *path*, a list of grid points. It takes a batch of training sets and
+predicts along the whole path at once. It needs only `parameters` and `predict`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.learners.parameters import Parameter
+
+Point = dict[str, Any]
+# By output: number and label are (fits, path, points); probabilities and gaussian have a last axis.
+Prediction = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a learner may know of its population, and the outputs that the losses need."""
+
+    dimension: int
+    classes: tuple[Any, ...] = ()
+    outputs: frozenset[str] = frozenset({"number"})
+    interval: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Training:
+    """A batch of training sets: `x` is ``(fits, rows, inputs)`` and `y` is ``(fits, rows)``.
+
+    `seeds` gives a seed for each fit. `whole` is set for the folds of cross-validation: the
+    replicates' full training sets, which only a learner that is meant to leak may look at.
+    """
+
+    x: Array
+    y: Array
+    seeds: Array
+    whole: "Training | None" = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An exception or a warning of one fit at one grid point."""
+
+    fit: int
+    point: int
+    kind: str
+    message: str
+    traceback: str = ""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A prediction for each query. Where a fit failed, it is NaN."""
+
+    predictions: list[Prediction]
+    problems: list[Problem] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What theory may use of one grid point.
+
+    Attributes
+    ----------
+    degree : predictions are a polynomial of at most this degree in a single input
+    all_polynomials : the model class is every polynomial of that degree
+    coefficients : how many an unpenalised least-squares fit has
+    minimises : the loss that is minimised over a class whose best member can be found
+    class_size : the number of members of a finite class
+    """
+
+    degree: int | None = None
+    all_polynomials: bool = False
+    coefficients: int | None = None
+    minimises: str | None = None
+    class_size: int | None = None
+
+
+class Learner(ABC):
+    """The base of every learner.
+
+    Attributes
+    ----------
+    parameters : the keys that a study may give it
+    targets : what it predicts, of numbers and classes
+    inputs : the number of inputs that it needs, if only one number will do
+    scaled_on_tables : whether ``scale`` is on by default for a table
+    failure : why a fit may come out as NaN
+    has_shortcut : whether `leave_one_out` is implemented
+    releases_gil : whether threads serve as well as processes
+    """
+
+    parameters: ClassVar[dict[str, Parameter]] = {}
+    targets: ClassVar[tuple[str, ...]] = ("numbers",)
+    inputs: ClassVar[int | None] = None
+    scaled_on_tables: ClassVar[bool] = True
+    failure = "the fit was not finite"
+    has_shortcut = False
+    releases_gil = False
+
+    def __init__(self, path: list[Point], task: Task) -> None:
+        self.path = path
+        self.task = task
+
+    @classmethod
+    def shared_work(cls, point: Point) -> Hashable:
+        """Grid points that agree in this are put on one path."""
+        return None
+
+    @classmethod
+    def build(cls, path: list[Point], task: Task) -> "Learner":
+        return cls(path, task)
+
+    @abstractmethod
+    def predict(self, train: Training, queries: Sequence[Array]) -> Fitted:
+        """Fit and predict. A query is ``(fits, points, inputs)``, or ``(1, …)`` for all fits."""
+
+    def leave_one_out(self, train: Training) -> Prediction:
+        """Each training row's prediction by the fit that leaves it out."""
+        raise NotImplementedError
+
+    def obstacle(self, index: int, rows: int) -> str | None:
+        """Why this grid point cannot be fitted to so many rows, if it cannot."""
+        return None
+
+    def traits(self, index: int) -> Traits:
+        return Traits()
+
+    def exact(self) -> "Learner | None":
+        """For an inexact optimiser, the learner that reaches the minimum it aims for."""
+        return None
+
+    def best_in_class(self, x: Array, mean: Array) -> Callable[[Array], Array] | None:
+        """The best member on many inputs of known E[Y | x], as x -> ``(path, points)``."""
+        return None
+
+    def estimator(self, train: Training, index: int) -> Any:
+        """The scikit-learn-style object behind a single fit, if there is one."""
+        return None
+
+    def seconds(self, rows: int, points: int) -> float:
+        """Roughly how long one fit of the path takes. It only sizes the jobs."""
+        return 2e-9 * (rows + points) * len(self.path) * max(self.task.dimension, 1)
+
+    def outputs_of(self, values: Array) -> Prediction:
+        """The outputs that the task needs, from numbers or class probabilities.
+
+        `values` has a last axis: of the classes, or of length 1.
+        """
+        if not self.task.classes:
+            return {"number": values[..., 0]}
+        prediction = {"probabilities": values}
+        if "label" in self.task.outputs:  # ties go to the first class; 0 * NaN marks a failure
+            prediction["label"] = values.argmax(axis=-1) + 0 * values[..., 0]
+        if "number" in self.task.outputs:
+            prediction["number"] = values[..., 1]
+        return {output: prediction[output] for output in self.task.outputs}
+
+    def channels(self, y: Array) -> Array:
+        """`y` with a last axis, such that its mean over rows is what `outputs_of` takes."""
+        if self.task.classes:
+            return np.eye(len(self.task.classes))[y.astype(np.intp)]
+        return np.ascontiguousarray(y)[..., None]
+
+
+def query_of(query: Array, fit: int) -> Array:
+    """One fit's points of a query."""
+    return query[fit if len(query) > 1 else 0]

@@ -1,0 +1,95 @@
+"""Learners around learners: each prepares the inputs from the training rows alone."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.learners.protocol import Fitted, Learner, Training, Traits
+
+
+class Wrapper(Learner):
+    def __init__(self, inner: Learner) -> None:
+        super().__init__(inner.path, inner.task)
+        self.inner = inner
+        self.failure = inner.failure
+        self.releases_gil = inner.releases_gil
+
+    def obstacle(self, index: int, rows: int) -> str | None:
+        return self.inner.obstacle(index, rows)
+
+    def seconds(self, rows: int, points: int) -> float:
+        return self.inner.seconds(rows, points) + 5e-9 * (rows + points) * self.task.dimension
+
+
+class Transformed(Wrapper):
+    @abstractmethod
+    def transformation(self, train: Training) -> Callable[[Array], Array]: ...
+
+    def predict(self, train: Training, queries: Sequence[Array]) -> Fitted:
+        transform = self.transformation(train)
+        inner = replace(train, x=transform(train.x), whole=None)
+        return self.inner.predict(
+            inner, [inner.x if query is train.x else transform(query) for query in queries]
+        )
+
+    def estimator(self, train: Training, index: int) -> Any:
+        transform = self.transformation(train)
+        model = self.inner.estimator(replace(train, x=transform(train.x)), index)
+        return None if model is None else _WithTransform(model, transform)
+
+
+class _WithTransform:
+    """A fitted estimator whose predictions take the inputs as they were before transformation."""
+
+    def __init__(self, model: Any, transform: Callable[[Array], Array]) -> None:
+        self._model, self._transform = model, transform
+
+    def __getattr__(self, name: str) -> Any:
+        member = getattr(self._model, name)
+        if name.startswith(("predict", "decision_function", "score")):
+            return lambda x, *rest: member(self._transform(np.asarray(x, float)[None])[0], *rest)
+        return member
+
+
+class Scaled(Transformed):
+    """Standardises each input. A constant one is only centred."""
+
+    def transformation(self, train: Training) -> Callable[[Array], Array]:
+        centre = train.x.mean(axis=1, keepdims=True)
+        varies = np.ptp(train.x, axis=1, keepdims=True) > 0
+        spread = np.where(varies, train.x.std(axis=1, keepdims=True), 1.0)
+        return lambda x: (x - centre) / spread
+
+    def traits(self, index: int) -> Traits:
+        return Traits(degree=self.inner.traits(index).degree)
+
+
+class Screened(Transformed):
+    """Keeps the inputs that are most correlated with the target.
+
+    With `leak`, it screens once on all training rows and only then splits them into folds: the
+    classic mistake, offered so that it can be measured.
+    """
+
+    def __init__(self, inner: Learner, keep: int, leak: bool, dimension: int) -> None:
+        super().__init__(inner)
+        self.task = replace(inner.task, dimension=dimension)
+        self.keep, self.leak = keep, leak
+
+    def transformation(self, train: Training) -> Callable[[Array], Array]:
+        seen = train.whole if self.leak and train.whole else train
+        targets = self.channels(seen.y)
+        targets = targets - targets.mean(axis=1, keepdims=True)
+        targets /= np.maximum(np.linalg.norm(targets, axis=1, keepdims=True), 1e-300)
+        x = seen.x - seen.x.mean(axis=1, keepdims=True)
+        lengths = np.sqrt(np.einsum("frj,frj->fj", x, x))
+        strength = np.abs(targets.swapaxes(1, 2) @ x).max(axis=1) / np.maximum(lengths, 1e-300)
+        kept = np.argsort(-strength, axis=1, stable=True)[:, : self.keep]
+        kept = np.repeat(kept, len(train.y) // len(seen.y), axis=0)
+        return lambda at: np.stack(
+            [at[fit if len(at) > 1 else 0].take(columns, axis=1) for fit, columns in enumerate(kept)]
+        )

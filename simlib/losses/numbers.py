@@ -1,0 +1,43 @@
+"""Squared and absolute loss."""
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.losses.protocol import Loss, Truth
+
+
+class Squared(Loss):
+    name = "squared"
+    output = "number"
+
+    def terms(self, predictions: Array, y: Array) -> Array:
+        return (predictions - y[:, None]) ** 2
+
+    def mean(self, predictions: Array, y: Array) -> Array:
+        from simlib.losses.kernels import mean_square
+
+        return mean_square(np.ascontiguousarray(predictions), np.ascontiguousarray(y))
+
+    def noise(self, truth: Truth) -> Array:
+        return truth.variance
+
+    def excess(self, predictions: Array, truth: Truth) -> Array:
+        return (predictions - truth.mean) ** 2
+
+
+class Absolute(Loss):
+    name = "absolute"
+    output = "number"
+
+    def terms(self, predictions: Array, y: Array) -> Array:
+        return np.abs(predictions - y[:, None])
+
+    def noise(self, truth: Truth) -> Array:
+        if truth.law is None:
+            return np.zeros_like(truth.mean)
+        return truth.law.mean_distance(truth.law.quantile(0.5)) + np.zeros_like(truth.mean)
+
+    def excess(self, predictions: Array, truth: Truth) -> Array:
+        if truth.law is None:
+            return np.abs(predictions - truth.mean)
+        return truth.law.mean_distance(predictions) - self.noise(truth)

@@ -1,0 +1,164 @@
+"""Populations given by the distribution of x, and formulas for Y given x."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.errors import InputError, under
+from simlib.formulas import Distribution, Formula, Law, Variables
+from simlib.losses import Truth
+from simlib.populations import quadrature
+from simlib.populations.inputs import Inputs, input_variables, one_for_each_row
+from simlib.populations.protocol import Points, Rows
+from simlib.populations.synthetic import Synthetic, class_truth
+from simlib.study.data import Data
+
+
+class Conditional(Synthetic):
+    """`key` is the key of ``data`` that holds the formula for E[Y | x]."""
+
+    def __init__(self, data: Data, variables: Variables, key: str, formula: str) -> None:
+        self.x = Inputs(data, variables)
+        self.dimension = self.x.dimension
+        self.variables = variables
+        self.key = key
+        with under(key):
+            self.formula = Formula(formula).expanded(variables)
+        self._names = self.formula.names
+
+    def mean(self, x: Array) -> Array:
+        with under(self.key):
+            values = self.formula({**self.variables, **input_variables(x, self._names)})
+            values = one_for_each_row(values, x)
+            if not np.isfinite(values).all():
+                where = x[~np.isfinite(values)][0, :3].round(4).tolist()
+                raise InputError(f"is not finite at x = {where}. Correct it, or narrow x.")
+        return values
+
+    def inputs(self, rng: np.random.Generator, count: int) -> Array:
+        return self.x.draw(rng, (count,))
+
+    def quantile(self, u: Array) -> Array:
+        return self.x.law.quantile(u)
+
+    def ranges(self) -> list[tuple[float, float]]:
+        return self.x.ranges()
+
+    def polynomial_points(self, degree: int) -> Points | None:
+        """Gauss points, with E[Y | x] replaced by its projection on the polynomials.
+
+        What the projection leaves out is orthogonal to every fit, so it adds the same amount to
+        each risk. The rest is a polynomial, and the rule is exact even where E[Y | x] jumps.
+        """
+        law = self.x.law
+        if self.dimension != 1 or law.name not in ("uniform", "normal"):
+            return None
+        count = 16 * (degree // 16 + 1)
+        uniform = law.name == "uniform"
+
+        def x_at(z: Array) -> Array:
+            return (law.location + law.scale * ((z + 1) / 2 if uniform else z))[:, None]
+
+        def density(z: Array) -> Array:
+            return np.full_like(z, 0.5) if uniform else np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
+
+        # Squaring would hide a jump from -1 to 1, so the rule adapts to f² + f.
+        def guide(z: Array) -> Array:
+            f = self.mean(x_at(z))
+            return f * (f + np.sqrt(2)) * density(z)
+
+        reach = 1.0 if uniform else 12.0
+        z, weights = quadrature.adapted_rule(guide, -reach, reach)
+        f, weights = self.mean(x_at(z)), weights * density(z)
+        basis = quadrature.orthonormal(law.name, z, count)
+        coefficients = basis @ (weights * f)
+        remainder = float(weights @ (f - coefficients @ basis) ** 2)
+        above = np.append(np.cumsum(coefficients[:0:-1] ** 2)[::-1], 0.0)
+
+        nodes, node_weights = quadrature.gauss_rule(law.name, count)
+        projection = coefficients @ quadrature.orthonormal(law.name, nodes, count)
+        truth = Truth(projection, np.zeros(count))
+        return Points(x_at(nodes), node_weights, truth, remainder, above + remainder)
+
+
+class Regression(Conditional):
+    """Y = function(x) + noise."""
+
+    def __init__(self, data: Data, variables: Variables, function: str) -> None:
+        super().__init__(data, variables, data.form, function)
+        self.noise_key = "y" if data.y else "noise"
+        text = data.y or data.noise
+        with under(self.noise_key):
+            self.noise = Distribution("normal(0, 0)" if text in (None, "0") else text, variables)
+        self._noise_names = self.noise.names
+        self._constant = not any(
+            name == "x" or (name[0] == "x" and name[1:].isdigit()) for name in self._noise_names
+        )
+        self._fixed = self._law(np.zeros((1, self.dimension))) if self._constant else None
+
+    @property
+    def constant_noise(self) -> bool:
+        return self._constant
+
+    def noise_law(self, x: Array) -> Law:
+        return self._fixed or self._law(x)
+
+    def sample(self, rng: np.random.Generator, replicates: int, rows: int) -> Rows:
+        x = self.x.draw(rng, (replicates, rows))
+        y = self.noise_law(x).draw(rng, (replicates, rows))
+        y += self.mean(x)
+        return Rows(x, y)
+
+    def truth(self, x: Array) -> Truth:
+        mean, noise = np.ascontiguousarray(self.mean(x)), self.noise_law(x)
+        return Truth(mean, noise.variance + np.zeros(len(x)), law=noise.centred_on(mean))
+
+    def _law(self, x: Array) -> Law:
+        def by_row(parameter: Array) -> Array:
+            return one_for_each_row(parameter, x) if parameter.ndim else parameter
+
+        with under(self.noise_key):
+            law = self.noise({**self.variables, **input_variables(x, self._noise_names)})
+            shapes = tuple(map(by_row, law.shapes))
+            law = replace(law, location=by_row(law.location), scale=by_row(law.scale), shapes=shapes)
+            if self.noise_key == "noise" and law.family.centred and np.any(law.location != 0):
+                raise InputError("needs a mean of 0. Add its mean to the function instead.")
+        return law.centred_on(0.0)
+
+
+class TwoClasses(Conditional):
+    """Y is 1 with a probability that depends on x."""
+
+    classes = (0, 1)
+
+    def mean(self, x: Array) -> Array:
+        probability = super().mean(x)
+        if np.any(outside := (probability < -1e-12) | (probability > 1 + 1e-12)):
+            raise InputError(
+                f"is {probability[outside][0]:.4g} for some inputs, outside [0, 1]. "
+                "Wrap it in sigmoid(…) or clip(…, 0, 1).",
+                (self.key,),
+            )
+        return np.clip(probability, 0, 1)
+
+    def sample(self, rng: np.random.Generator, replicates: int, rows: int) -> Rows:
+        x = self.x.draw(rng, (replicates, rows))
+        return Rows(x, (rng.random((replicates, rows)) < self.mean(x)).astype(float))
+
+    def truth(self, x: Array) -> Truth:
+        probability = self.mean(x)
+        return class_truth(np.stack([1 - probability, probability], axis=-1))
+
+
+def conditional_population(data: Data, variables: Variables) -> Conditional:
+    if data.function is not None:
+        return Regression(data, variables, data.function)
+    if data.probability is not None:
+        return TwoClasses(data, variables, "probability", data.probability)
+    with under("y"):
+        law = Distribution(str(data.y), variables)(variables)
+    mean = repr(float(law.mean))
+    if law.name == "bernoulli" and law.location == 0 and law.scale == 1:
+        return TwoClasses(data, variables, "y", mean)
+    return Regression(data, variables, mean)

@@ -1,0 +1,94 @@
+"""The distribution of the inputs, and the names by which formulas see them."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.errors import InputError, under
+from simlib.formulas import Distribution, Formula, Variables
+from simlib.study import grids, limits
+from simlib.study.data import Data
+
+_MOST_CORRELATED = 2_000
+
+
+class Inputs:
+    """Inputs that share one distribution, and are perhaps correlated."""
+
+    def __init__(self, data: Data, variables: Variables) -> None:
+        with under("dimension"):
+            dimension = grids.resolve(data.dimension, variables)
+            self.dimension = 0 if data.y else grids.whole_number(dimension, 1, limits.DIMENSION)
+        with under("x"):
+            index = {"j": np.arange(1.0, self.dimension + 1)} if self.dimension > 1 else {}
+            self.law = Distribution(data.x, variables)({**variables, **index})
+            if np.any(self.law.scale == 0):
+                raise InputError("does not vary. Give it a spread above zero.")
+        self.mixing: Array | None = None
+        if data.correlation is not None:
+            with under("correlation"):
+                self.mixing = self._mixing(data.correlation, variables)
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+        if self.mixing is None:
+            return self.law.draw(rng, (*shape, self.dimension))
+        z = rng.standard_normal((*shape, self.dimension)) @ self.mixing.T
+        if self.law.name == "uniform":
+            from scipy.special import ndtr
+
+            z = ndtr(z)
+        return self.law.location + self.law.scale * z
+
+    def ranges(self) -> list[tuple[float, float]]:
+        tail = 1e-12 if self.law.name in ("uniform", "beta", "integers", "bernoulli") else 0.005
+        ends = [np.broadcast_to(self.law.quantile(u), self.dimension) for u in (tail, 1 - tail)]
+        return [(float(f"{a:.9g}"), float(f"{b:.9g}")) for a, b in zip(*ends, strict=True)]
+
+    def _mixing(self, text: str, variables: Variables) -> Array:
+        if self.law.name not in ("normal", "uniform"):
+            raise InputError("needs normal or uniform inputs. Change x, or remove it.")
+        matrix = correlation_matrix(text, variables, self.dimension)
+        if self.law.name == "uniform":  # the normal correlation that gives the uniforms this one
+            matrix = 2 * np.sin(np.pi * matrix / 6)
+        return cholesky(matrix)
+
+
+def correlation_matrix(text: str, variables: Variables, dimension: int) -> Array:
+    if dimension > _MOST_CORRELATED:
+        raise InputError(f"needs at most {_MOST_CORRELATED:,} inputs. Lower the dimension.")
+    index = np.arange(1.0, dimension + 1)
+    values = Formula(text)({**variables, "i": index[:, None], "j": index})
+    matrix = np.array(np.broadcast_to(values, (dimension, dimension)))
+    np.fill_diagonal(matrix, 1.0)
+    if not (np.all(np.abs(matrix) <= 1) and np.allclose(matrix, matrix.T)):
+        raise InputError("is not a correlation. Make it symmetric in i and j, within [-1, 1].")
+    return matrix
+
+
+def cholesky(matrix: Array) -> Array:
+    try:
+        return np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        raise InputError("is not positive definite. Weaken the correlations.") from None
+
+
+def input_variables(x: Array, names: frozenset[str]) -> dict[str, Any]:
+    """`x`, `j` and those of x1, x2, … that are named. Each keeps the axis of the inputs."""
+    variables: dict[str, Any] = {"x": x, "j": np.arange(1.0, x.shape[-1] + 1)}
+    for name in names:
+        if re.fullmatch(r"x[1-9]\d*", name):
+            if (j := int(name[1:])) > x.shape[-1]:
+                raise InputError(f"{name} is past the last input. Set dimension: {j} or more.")
+            variables[name] = x[..., j - 1 : j]
+    return variables
+
+
+def one_for_each_row(values: Array, x: Array) -> Array:
+    """A formula's values, without the axis of the inputs."""
+    if values.ndim and values.shape[-1] != 1:
+        raise InputError("uses x, but there are several inputs. Write x1, x2, … or sum(x).")
+    if values.ndim == x.ndim:
+        return values[..., 0]
+    return np.full(x.shape[:-1], values.item())

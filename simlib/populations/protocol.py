@@ -1,0 +1,126 @@
+"""What a population provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.losses import Truth
+from simlib.populations.streams import Streams
+
+# Positions among a replicate's training rows: those to fit on, and those to score.
+Split = tuple[Array, Array]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`x` is ``(replicates, rows, inputs)`` and `y` is ``(replicates, rows)``."""
+
+    x: Array
+    y: Array
+
+    def __len__(self) -> int:
+        return self.y.shape[1]
+
+    def __add__(self, other: "Rows") -> "Rows":
+        return Rows(np.concatenate([self.x, other.x], 1), np.concatenate([self.y, other.y], 1))
+
+    def take(self, positions: Array) -> "Rows":
+        """The rows at ``(splits, rows)`` positions, each replicate's splits next to each other."""
+        count, rows = len(self.y) * len(positions), positions.shape[1]
+        return Rows(
+            self.x.take(positions, axis=1).reshape(count, rows, self.x.shape[2]),
+            self.y.take(positions, axis=1).reshape(count, rows),
+        )
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The rows of a replicate. A size of 0 means that those rows are not needed."""
+
+    train: int
+    validation: int
+    test: int
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Some consecutive replicates of a block, from the one at position `first`.
+
+    `rows` holds train and, where they exist, validation and test. A table adds held_out (the rows
+    that stand for the population), twin (a second training set) and shared (rows in neither).
+    """
+
+    rows: dict[str, Rows]
+    first: int
+    split_seed: int
+
+    @property
+    def train(self) -> Rows:
+        return self.rows["train"]
+
+
+@dataclass(frozen=True)
+class Points:
+    """Weighted points, ``(points, inputs)``, on which to integrate a risk.
+
+    `remainder` is a part of the excess risk that is the same for every fit, and that the points
+    do not see. `approximation` is the approximation error of each degree, under quadrature.
+    """
+
+    x: Array
+    weights: Array
+    truth: Truth
+    remainder: float = 0.0
+    approximation: Array = field(default_factory=lambda: np.empty(0))
+
+
+class Population(ABC):
+    """`classes` is empty where the target is a number; otherwise y holds positions in it."""
+
+    dimension: int
+    classes: tuple[Any, ...] = ()
+
+    @property
+    def input_names(self) -> list[str]:
+        return ["x"] if self.dimension == 1 else [f"x{j + 1}" for j in range(self.dimension)]
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """Where a single input mostly lies."""
+        return None
+
+    @abstractmethod
+    def draw(self, streams: Streams, sizes: Sizes) -> dict[str, Array]:
+        """A whole block, as arrays that can be stored."""
+
+    @abstractmethod
+    def datasets(
+        self, drawn: dict[str, Array], streams: Streams, sizes: Sizes, count: int, batch: int
+    ) -> Iterator[Dataset]:
+        """The block's first `count` replicates, at most `batch` at a time."""
+
+    def folds(self, train: Rows, count: int, seed: int, repeat: int) -> list[Split]:
+        """K-fold splits. Rows are independent, so the first repeat need not shuffle them."""
+        order = np.arange(len(train))
+        if repeat:
+            order = np.random.default_rng([seed, repeat]).permutation(order)
+        return splits_of(order * count // len(order), count)
+
+    def leave_one_out(self, train: Rows) -> Iterator[Split]:
+        rows = np.arange(len(train))
+        return ((np.delete(rows, row), rows[row : row + 1]) for row in rows)
+
+    def holdout(self, train: Rows, size: int, seed: int) -> Split:
+        rows = np.arange(len(train))
+        return rows[:-size], rows[-size:]
+
+
+def splits_of(fold_of_row: Array, count: int) -> list[Split]:
+    return [
+        (np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold))
+        for fold in range(count)
+    ]

@@ -1,0 +1,70 @@
+"""Integrals over one input, to rounding error, whatever kinks and jumps the integrand has."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.polynomial import hermite_e, legendre
+
+from simlib.arrays import Array
+from simlib.errors import InputError
+
+_NODES, _WEIGHTS = legendre.leggauss(10)
+# A Lobatto rule includes a panel's ends, so it sees a jump that falls outside every Gauss node.
+_CHECK_NODES = np.concatenate([[-1.0], legendre.Legendre.basis(10).deriv().roots(), [1.0]])
+_CHECK_WEIGHTS = 2 / (110 * legendre.Legendre.basis(10)(_CHECK_NODES) ** 2)
+
+
+def adapted_rule(
+    integrand: Callable[[Array], Array], low: float, high: float
+) -> tuple[Array, Array]:
+    """Nodes and weights that integrate `integrand`, and so its products with smooth functions.
+
+    SciPy's `quad` gives only one integral, a point at a time; this rule is reused for every degree.
+    """
+    half = (high - low) / 512
+    centres = low + half * (2 * np.arange(256) + 1)
+    nodes, weights, total = [], [], 0.0
+    for depth in range(31):
+        panels = centres[:, None] + half * _NODES
+        with np.errstate(all="ignore"):
+            gauss = half * integrand(panels.ravel()).reshape(panels.shape) @ _WEIGHTS
+            ends = np.clip(centres[:, None] + half * _CHECK_NODES, low + 1e-15, high - 1e-15)
+            check = half * integrand(ends.ravel()).reshape(ends.shape) @ _CHECK_WEIGHTS
+            total = total or float(np.abs(gauss).sum())
+            done = np.abs(gauss - check) <= 1e-14 * total
+        if depth == 30 or len(centres) > 20_000:
+            if not np.abs(gauss - check)[~done & np.isfinite(check)].sum() <= 1e-4 * total:
+                total = np.inf
+            if not np.abs(gauss[~done]).sum() <= 1e-4 * total and depth == 30:
+                total = np.inf
+            done[:] = True
+        if not (np.isfinite(total) and np.isfinite(gauss).all()):
+            raise InputError(
+                "is not finite on its inputs, or has an infinite mean square. "
+                "Correct the formula, or narrow x."
+            )
+        nodes.append(panels[done].ravel())
+        weights.append(np.tile(half * _WEIGHTS, done.sum()))
+        half /= 2
+        centres = np.concatenate([centres[~done] - half, centres[~done] + half])
+        if not len(centres):
+            break
+    return np.concatenate(nodes), np.concatenate(weights)
+
+
+def gauss_rule(family: str, count: int) -> tuple[Array, Array]:
+    """The rule for Z uniform on [-1, 1] or standard normal, exact below degree 2 * count."""
+    nodes, weights = (legendre.leggauss if family == "uniform" else hermite_e.hermegauss)(count)
+    return nodes, weights / weights.sum()
+
+
+def orthonormal(family: str, z: Array, count: int) -> Array:
+    """That Z's first orthonormal polynomials, ``(count, points)``."""
+    k = np.arange(count + 1.0)
+    beta = k / np.sqrt(np.abs(4 * k**2 - 1)) if family == "uniform" else np.sqrt(k)
+    values = np.zeros((count + 1, len(z)))  # the last row stands for degree -1
+    values[0] = 1
+    for degree in range(1, count):
+        previous, before = values[degree - 1], values[degree - 2]
+        values[degree] = (z * previous - beta[degree - 1] * before) / beta[degree]
+    return values[:count]

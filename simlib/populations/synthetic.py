@@ -1,0 +1,132 @@
+"""Populations of independent rows, and those among them that know their own truth."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.losses import Loss, Truth
+from simlib.populations.protocol import Dataset, Points, Population, Rows, Sizes
+from simlib.populations.quadrature import adapted_rule
+from simlib.populations.streams import BLOCK, Streams
+
+CURVE_POINTS = 101
+_ROLES = ("train", "validation", "test")
+
+
+class Sampler(Population):
+    """A population that can draw as many independent rows as it is asked for."""
+
+    @abstractmethod
+    def sample(self, rng: np.random.Generator, replicates: int, rows: int) -> Rows: ...
+
+    @abstractmethod
+    def points(self, rng: np.random.Generator, count: int) -> Points:
+        """Random points on which the integral of a loss is unbiased."""
+
+    def draw(self, streams: Streams, sizes: Sizes) -> dict[str, Array]:
+        drawn = {}
+        for role in _ROLES:
+            if count := getattr(sizes, role):
+                rows = self.sample(streams(role), BLOCK, count)
+                drawn |= {f"{role}_x": rows.x, f"{role}_y": rows.y}
+        return drawn
+
+    def datasets(
+        self, drawn: dict[str, Array], streams: Streams, sizes: Sizes, count: int, batch: int
+    ) -> Iterator[Dataset]:
+        for first in range(0, count, batch):
+            part = slice(first, min(first + batch, count))
+            rows = {
+                role: Rows(drawn[f"{role}_x"][part], drawn[f"{role}_y"][part])
+                for role in _ROLES
+                if getattr(sizes, role)
+            }
+            yield Dataset(rows, first, streams.key("folds"))
+
+
+class Synthetic(Sampler):
+    """A population whose distribution of Y given x is known."""
+
+    @abstractmethod
+    def truth(self, x: Array) -> Truth:
+        """At points of shape ``(points, inputs)``."""
+
+    @abstractmethod
+    def inputs(self, rng: np.random.Generator, count: int) -> Array:
+        """Random inputs, ``(count, inputs)``."""
+
+    @abstractmethod
+    def quantile(self, u: Array) -> Array:
+        """The quantiles of a single input."""
+
+    @abstractmethod
+    def ranges(self) -> list[tuple[float, float]]:
+        """Where each input mostly lies."""
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        return self.ranges()[0] if self.dimension == 1 else None
+
+    @property
+    def constant_noise(self) -> bool:
+        """Whether the distribution of Y - E[Y | x] is the same at every x."""
+        return False
+
+    def polynomial_points(self, degree: int) -> Points | None:
+        """Points on which the squared loss of a polynomial of this degree is integrated exactly."""
+        return None
+
+    def at(self, x: Array) -> Points:
+        return Points(x, np.full(len(x), 1 / len(x)), self.truth(x))
+
+    def points(self, rng: np.random.Generator, count: int) -> Points:
+        if self.dimension == 1:  # one point in each of `count` equally likely strata
+            return self.at(self.quantile((np.arange(count) + rng.random(count)) / count)[:, None])
+        return self.at(self.inputs(rng, count if self.dimension else 1))
+
+    def midpoints(self, count: int) -> Points:
+        """The middle of each of `count` equally likely strata of a single input."""
+        return self.at(self.quantile((np.arange(count) + 0.5) / count)[:, None])
+
+    def voting_points(self, streams: Streams) -> Points:
+        """The fixed points at which all blocks vote for the main prediction."""
+        if self.dimension == 1:
+            return self.midpoints(400)
+        fixed = Streams(streams.seed, streams.experiment, size=0, block=0)
+        return self.points(fixed("reference"), 1000)
+
+    def curve(self, reach: tuple[float, ...] = ()) -> Array:
+        """An even grid to draw fits on, stretched to the values in `reach`; or no points."""
+        if self.dimension == 0:
+            return np.empty((1, 0))
+        if self.dimension == 1:
+            ends = (*self.ranges()[0], *reach)
+            return np.linspace(min(ends), max(ends), CURVE_POINTS)[:, None]
+        if self.dimension == 2 and self.classes:
+            axes = np.meshgrid(*(np.linspace(*ends, 41) for ends in self.ranges()), indexing="ij")
+            return np.stack(axes, axis=-1).reshape(-1, 2)
+        return np.empty((0, self.dimension))
+
+    def bayes_risk(self, loss: Loss) -> float | None:
+        """The noise, where it is known exactly. Otherwise each block's points estimate it."""
+        if self.dimension == 0 or self.constant_noise:
+            return float(loss.noise(self.truth(self.inputs(np.random.default_rng(0), 1)))[0])
+        if self.dimension == 1:
+            return self.expectation(lambda x: loss.noise(self.truth(x)))
+        return None
+
+    def expectation(self, function: Callable[[Array], Array]) -> float:
+        """E function(x), over a single input."""
+
+        def integrand(u: Array) -> Array:
+            return function(self.quantile(u)[:, None])
+
+        nodes, weights = adapted_rule(integrand, 0.0, 1.0)
+        return float(weights @ integrand(nodes))
+
+
+def class_truth(probabilities: Array) -> Truth:
+    second = np.ascontiguousarray(probabilities[:, 1])
+    return Truth(second, second * (1 - second), probabilities)

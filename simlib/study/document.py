@@ -1,0 +1,174 @@
+"""YAML 1.2 text to plain values, with the line of every key."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from simlib.errors import InputError, Key
+from simlib.study import limits
+
+_TAG = "tag:yaml.org,2002:"
+_FLOAT = re.compile(r"[-+]?(\d[\d_]*\.?[\d_]*|\.\d[\d_]*)([eE][-+]?\d+)?")
+
+
+@dataclass
+class Document:
+    """What a study file holds, and where."""
+
+    name: str
+    values: Any = None
+    lines: dict[Key, int] = field(default_factory=dict)
+
+    def locate(self, error: InputError) -> InputError:
+        """The error, prefixed with the file, the line and the key."""
+        prefixes = (error.key[:end] for end in range(len(error.key), 0, -1))
+        line = next((self.lines[key] for key in prefixes if key in self.lines), 1)
+        place = f"{self.name}, line {line}" if self.lines else self.name
+        path = ".".join(str(part) for part in error.key if isinstance(part, str))
+        # A message that opens with a verb continues the key as its subject.
+        joint = " " if str(error).startswith(("is ", "needs ", "does ")) else ": "
+        return InputError(f"{place}: {path or 'The study'}{joint}{error}", error.key)
+
+
+def read_document(path: Path) -> Document:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(
+            f"{path}: {error.strerror}. Name a study file; `simlib init` writes one."
+        ) from None
+    if len(raw) > limits.FILE_BYTES:
+        raise InputError(f"{path}, line 1: The file is over 1 MB. Split the study.")
+    try:
+        text = raw.decode("utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: This is not UTF-8. Save it as UTF-8.") from None
+    return parse_document(text, str(path))
+
+
+def parse_document(text: str, name: str) -> Document:
+    text = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
+    document = Document(name)
+    _refuse_deep_brackets(text, name)
+    try:
+        root = YAML(typ="safe", pure=True).compose(_protect_calls(text))
+    except YAMLError as error:
+        raise _syntax_error(error, text, name) from None
+    except (RecursionError, AssertionError, ValueError, OverflowError):
+        raise InputError(f"{name}, line 1: This is not a YAML study. Simplify it.") from None
+    if root is None or root.tag == _TAG + "null":
+        raise InputError(f"{name}, line 1: The file is empty. `simlib init` writes a study.")
+    document.lines[()] = 1
+    try:
+        document.values = _Builder(document.lines).build(root, ())
+    except InputError as error:
+        raise document.locate(error) from None
+    return document
+
+
+# Inside {…} or […], YAML splits uniform(-1, 1) at its comma. While YAML reads, a private-use
+# character stands in for each comma between round brackets.
+_COMMA = "\ue000"
+
+
+def _protect_calls(text: str) -> str:
+    def protect(line: str) -> str:
+        characters, opened = list(line), []
+        for at, character in enumerate(line):
+            if character == "(":
+                opened.append(at)
+            elif character in "[]{}\"'":
+                opened.clear()
+            elif character == ")" and opened:
+                start = opened.pop()
+                characters[start:at] = line[start:at].replace(",", _COMMA)
+        return "".join(characters)
+
+    return "\n".join(protect(line) if "(" in line else line for line in text.split("\n"))
+
+
+def _refuse_deep_brackets(text: str, name: str) -> None:
+    """The YAML scanner takes quadratic time on these, so they are refused before it runs."""
+    if match := re.search(r"(?:[\[{(]\s*){200}", text):
+        line = text.count("\n", 0, match.start()) + 1
+        raise InputError(f"{name}, line {line}: The brackets are nested too deep. Flatten them.")
+
+
+def _syntax_error(error: YAMLError, text: str, name: str) -> InputError:
+    mark = getattr(error, "problem_mark", None)
+    index = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
+    problem = getattr(error, "problem", None) or getattr(error, "reason", "it cannot be read")
+    lines = text.split("\n")
+    if "\t" in lines[min(index, len(lines) - 1)]:
+        return InputError(f"{name}, line {index + 1}: YAML forbids this tab. Use spaces instead.")
+    return InputError(
+        f"{name}, line {index + 1}: This is not valid YAML ({problem}). Check the indentation and "
+        "the brackets here and on the line above, and put text that holds a colon in quotes."
+    )
+
+
+class _Builder:
+    """Writes out aliases and merges, within a budget that an alias bomb soon exhausts."""
+
+    def __init__(self, lines: dict[Key, int]) -> None:
+        self.lines = lines
+        self.budget = limits.VALUES
+
+    def build(self, node: Node, key: Key, depth: int = 0) -> Any:
+        self.budget -= 1
+        self.lines.setdefault(key, node.start_mark.line + 1)
+        if self.budget < 0 or depth > limits.NESTING:
+            raise InputError(
+                f"With its aliases written out, the study has over {limits.VALUES:,} values or "
+                f"over {limits.NESTING} levels. Remove the aliases that repeat each other.",
+                key[:1],
+            )
+        if not str(node.tag).startswith(_TAG) or "python" in str(node.tag):
+            raise InputError(f"The tag {node.tag} means nothing here. Remove it.", key)
+        if isinstance(node, SequenceNode):
+            return [self.build(item, (*key, at), depth + 1) for at, item in enumerate(node.value)]
+        if isinstance(node, MappingNode):
+            return self._mapping(node, key, depth + 1)
+        return _scalar(node, key)
+
+    def _mapping(self, node: MappingNode, key: Key, depth: int) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for name_node, value in node.value:
+            if not isinstance(name_node, ScalarNode):
+                raise InputError("A key is a list or a mapping. Use a plain name.", key)
+            name = name_node.value.replace(_COMMA, ",")
+            if name_node.tag == _TAG + "merge":
+                for source in value.value if isinstance(value, SequenceNode) else [value]:
+                    if not isinstance(source, MappingNode):
+                        raise InputError("<< merges only mappings. Point it at one.", key)
+                    merged = self.build(source, key, depth) | merged
+                continue
+            first = self.lines.get((*key, name))
+            self.lines[(*key, name)] = name_node.start_mark.line + 1
+            if name in own:
+                message = f"is a duplicate of the key on line {first}. Remove or rename one."
+                raise InputError(message, (*key, name))
+            own[name] = self.build(value, (*key, name), depth)
+        return merged | own
+
+
+def _scalar(node: Node, key: Key) -> Any:
+    text, kind = node.value.replace(_COMMA, ","), str(node.tag).removeprefix(_TAG)
+    digits = text.replace("_", "").lower()
+    try:
+        if kind == "int":
+            return int(digits, 0 if digits.lstrip("+-").startswith(("0x", "0o", "0b")) else 10)
+        if kind == "float" or (node.style is None and kind == "str" and _FLOAT.fullmatch(text)):
+            return float(digits.replace(".inf", "inf").replace(".nan", "nan"))
+    except ValueError:
+        raise InputError(f"{text[:40]} is not a usable number. Correct it.", key) from None
+    if any("\ud800" <= character <= "\udfff" or character == "\0" for character in text):
+        raise InputError("The text holds an escape that is not a character. Remove it.", key)
+    return {"null": None, "bool": digits == "true"}.get(kind, text)

@@ -1,0 +1,16 @@
+"""The limits past which a study is refused. `docs/study-file.md` states each of them."""
+
+FILE_BYTES = 1_000_000
+VALUES = 100_000  # in the file, once aliases are written out
+NESTING = 30
+NAME_CHARACTERS = 80
+EXPERIMENTS = 200
+GRID_POINTS = 2_000  # of one model
+SETTINGS = 2_000  # of one experiment: its factors' levels times its sizes
+CELLS = 50_000  # of one experiment
+REPLICATES = 10_000_000
+ROWS = 1_000_000
+DIMENSION = 10_000
+NUMBERS_IN_A_REPLICATE = 2_000_000  # rows times inputs
+CANDIDATES = 100_000
+JOBS = 20_000

@@ -1,0 +1,330 @@
+"""The schema of a study and of its experiments."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    field_validator,
+    model_validator,
+)
+
+from simlib.errors import InputError, suggest, under
+from simlib.formulas import RESERVED_NAMES
+from simlib.study import fields, grids, limits
+from simlib.study.claims import Claim
+from simlib.study.data import Data
+from simlib.study.fields import Grid, Section, Text, count, grid_of, one_of, size
+
+LOSSES = ("squared", "absolute", "zero_one", "log")
+METHODS = ("empirical", "validation", "cv", "loo", "test", "holdout", "cp")
+HYPOTHESIS_CLASSES = ("thresholds", "intervals", "half_planes", "sine")
+_TAKEN_BY_RULES = ("true", "excess", "oracle", "refit", "in_sample", "approximation", "estimation")
+
+Replicates = Annotated[int, count(1, limits.REPLICATES)]
+Precision = Annotated[float, Field(gt=0)]
+Sizes = Annotated[
+    list[int | str],
+    grid_of(lambda n: n if n == "all" else fields.size_or_formula(n, 1, limits.ROWS)),
+]
+Listed = BeforeValidator(fields.as_list, json_schema_input_type=Any)
+
+
+class Model(Section):
+    """A learner. Every other key is a parameter, and a list of values is a grid."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Grid]
+
+    estimator: Any = None
+    """A built-in model, a class such as sklearn.svm.SVR, or my.py:make. By default the label."""
+    params: dict[str, Any] = {}
+    """Parameters that go to the model untouched."""
+
+    @property
+    def grids(self) -> dict[str, list[Any]]:
+        return dict(self.__pydantic_extra__)
+
+    @property
+    def points(self) -> list[dict[str, Any]]:
+        """The grid points, formulas still unresolved."""
+        return grids.cross(self.grids, limits.GRID_POINTS)
+
+
+class Estimator(Section):
+    """A way to estimate a model's risk from its data."""
+
+    method: Annotated[str, BeforeValidator(one_of(METHODS))] | None = None
+    """By default cv with folds, holdout with holdout, and otherwise the label."""
+    folds: Annotated[int | str, size(2, limits.ROWS)] | None = None
+    """The number of folds. By default the experiment's."""
+    repeats: Annotated[int, count(1, 100)] = 1
+    """How many times the rows are split into folds anew."""
+    holdout: Annotated[int | str, size(1, limits.ROWS)] | None = None
+    """How many of the n rows are held out."""
+    fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
+    """The share of each split's training rows that is used."""
+    interval: bool = False
+    """Also measure the naive standard error, its coverage and the terms' covariance."""
+    sizes: Sizes | None = None
+    """The sample sizes at which it runs. By default all of them."""
+
+
+class Bound(Section):
+    """The bound on the estimation error of a finite class."""
+
+    delta: Annotated[float, Field(gt=0, lt=1)] = 0.05
+    """The probability with which the bound may fail."""
+
+
+class Verdict(Section):
+    """Asks of a table: more data, or a bigger model?"""
+
+    simple: Annotated[list[Text], Listed, Field(min_length=1)]
+    """The models that a bigger one has to beat. All others count as flexible."""
+
+
+class _Experiment(Section):
+    title: Text | None = None
+    """The heading in the report."""
+    description: Text | None = None
+    """The question that the experiment answers."""
+    replicates: Replicates | None = None
+    """Overrides the study's."""
+    precision: Precision | None = None
+    """Overrides the study's."""
+    claims: Annotated[list[Claim], Listed] = []
+    """Statements to check, beside those that theory supplies."""
+    figures: Annotated[list[Text], Listed] | None = None
+    """The figures to draw, by name. By default all that apply."""
+
+
+class RiskExperiment(_Experiment):
+    """A population, some learners and a loss."""
+
+    kind: Literal["risk"] = "risk"
+    """The kind of experiment."""
+    data: Data
+    """The population."""
+    vary: dict[str, Any] = {}
+    """Factors, crossed. Each is a grid, or a mapping of named bundles that move together."""
+    exclude: Annotated[list[dict[str, Grid] | Text], Listed] = []
+    """Cells to drop: each entry is a mapping that they match, or a condition that they meet."""
+    sample_sizes: Sizes
+    """The numbers of training rows. On a table, all means every usable row."""
+    validation_size: Annotated[int | str, size(1, limits.ROWS)] = 50
+    """Validation rows, drawn besides the training rows."""
+    test_size: Annotated[int | str, size(1, limits.ROWS)] = 200
+    """Test rows, drawn besides the training rows."""
+    folds: Annotated[int | str, size(2, limits.ROWS)] = 5
+    """The folds of cross-validation."""
+    loss: Annotated[list[str], grid_of(one_of(LOSSES))] | None = None
+    """What scores the predictions. By default squared, or zero_one for classes."""
+    risks: dict[str, Estimator] | None = None
+    """The risk estimators, as a list of names or by label."""
+    models: dict[str, Model] = Field(min_length=1)
+    """The learners, by label."""
+    measures: dict[str, Any] = {}
+    """Further numbers of each replicate, by name: a formula, or my.py:function."""
+    integration_points: Annotated[int, count(16, 100_000)] | None = None
+    """Fresh points of each block on which true risks are taken, where quadrature does not apply."""
+    bound: Bound | None = None
+    """Sets the finite-class bound beside the estimation error."""
+    verdict: Verdict | None = None
+    """Compares the models as simlib diagnose does."""
+
+    @field_validator("vary", mode="after")
+    @classmethod
+    def _factors(cls, vary: dict[str, Any]) -> dict[str, Any]:
+        fields.check_identifiers(vary, {*RESERVED_NAMES, "model", "loss"})
+        fields.check_labels(vary)
+        factors = {}
+        for name, levels in vary.items():
+            with under(name):
+                bundled = isinstance(levels, dict)
+                factors[name] = _bundles(levels, vary) if bundled else _levels(levels)
+        return factors
+
+    @field_validator(
+        "risks", mode="before", json_schema_input_type=dict[str, Estimator | None] | list[str] | str
+    )
+    @classmethod
+    def _listed_risks(cls, risks: Any) -> Any:
+        if risks is None or isinstance(risks, dict):
+            return risks
+        return {one_of(METHODS)(name): {} for name in fields.as_list(risks)}
+
+    @field_validator("risks", mode="after")
+    @classmethod
+    def _methods(cls, risks: dict[str, Estimator] | None) -> dict[str, Estimator] | None:
+        if risks is None:
+            return None
+        fields.check_identifiers(risks, _TAKEN_BY_RULES)
+        fields.check_labels(risks)
+        return {label: _with_method(label, estimator) for label, estimator in risks.items()}
+
+    @field_validator(
+        "models", mode="before", json_schema_input_type=dict[str, Model | None] | list[str] | str
+    )
+    @classmethod
+    def _labelled_models(cls, models: Any) -> Any:
+        if not isinstance(models, dict):
+            models = {str(name): {} for name in fields.as_list(models or [])}
+        fields.check_labels(map(str, models))
+        if "any" in models:
+            raise InputError("is the name of the pick across all models. Rename it.", ("any",))
+        labelled = {}
+        for label, model in models.items():
+            if isinstance(model, dict | None):
+                labelled[label] = {"estimator": label, **(model or {})}
+            else:
+                labelled[label] = {"estimator": model}
+        return labelled
+
+
+class SelectionBias(_Experiment):
+    """The least validation risk among equally good candidates."""
+
+    kind: Literal["selection_bias"]
+    """The kind of experiment."""
+    candidates: Annotated[list[int], grid_of(lambda m: grids.whole_number(m, 1, limits.CANDIDATES))]
+    """How many candidates are compared."""
+    validation_size: Annotated[
+        list[int | None],
+        grid_of(lambda v: None if v in (None, "uniform") else grids.whole_number(v, 1, 10**6)),
+    ] = [None]
+    """Rows that score each coin-flip classifier. With uniform, risks are uniform on [0, 1]."""
+
+
+class Shattering(_Experiment):
+    """How many labellings of some points a class of classifiers can give."""
+
+    kind: Literal["shattering"]
+    """The kind of experiment."""
+    classes: Annotated[list[str], grid_of(one_of(HYPOTHESIS_CLASSES))] = list(HYPOTHESIS_CLASSES)
+    """The classes of classifiers."""
+    points: Annotated[list[int], grid_of(lambda m: grids.whole_number(m, 1, 12))]
+    """The numbers of points."""
+
+
+KINDS = ("risk", "selection_bias", "shattering")
+
+
+def _kind(experiment: Any) -> Any:
+    if isinstance(experiment, dict):
+        return experiment.get("kind", "risk")
+    return getattr(experiment, "kind", "risk")
+
+
+Experiment = Annotated[
+    Annotated[RiskExperiment, Tag("risk")]
+    | Annotated[SelectionBias, Tag("selection_bias")]
+    | Annotated[Shattering, Tag("shattering")],
+    Discriminator(_kind),
+]
+
+
+class Study(Section):
+    """A simulation study."""
+
+    title: Text = "A simulation study"
+    """The report's title."""
+    description: Text | None = None
+    """The study's aim."""
+    seed: Annotated[int, count(0, 2**64 - 1)] = 1
+    """Fixes every random number."""
+    replicates: Replicates = 1000
+    """How many times each cell is simulated."""
+    precision: Precision | None = None
+    """A target Monte Carlo error. The run prints the replicates that it needs."""
+    experiments: dict[str, Experiment] = Field(min_length=1, max_length=limits.EXPERIMENTS)
+    """The experiments, by name. Each gets a folder of that name."""
+
+    @field_validator("experiments", mode="before")
+    @classmethod
+    def _folder_names(cls, experiments: Any) -> Any:
+        if not isinstance(experiments, dict):
+            return experiments
+        fields.check_labels(map(str, experiments))
+        for name, experiment in experiments.items():
+            with under(str(name)):
+                _check_folder_name(str(name))
+                with under("kind"):
+                    one_of(KINDS)(_kind(experiment))
+        return experiments
+
+    @model_validator(mode="after")
+    def _inherit(self) -> Self:
+        for name, experiment in self.experiments.items():
+            self.experiments[name] = experiment.model_copy(
+                update={
+                    "replicates": experiment.replicates or self.replicates,
+                    "precision": experiment.precision or self.precision,
+                }
+            )
+        return self
+
+
+def _check_folder_name(name: str) -> None:
+    if not re.fullmatch(r"\w([\w .+()-]*[\w+)])?", name) or len(name.encode()) > 160:
+        raise InputError(
+            "is not a usable folder name. Use letters, digits, spaces, _ and -, "
+            "and put any other text in the experiment's title."
+        )
+    if name.casefold() in ("report.html", "claims.csv", "study.yaml", "manifest.json"):
+        raise InputError("is the name of a result file. Rename it.")
+
+
+def _levels(grid: Any) -> list[Any]:
+    levels = grids.expand(grid)
+    if any(isinstance(level, dict) for level in levels):
+        raise InputError("needs a name for each bundle. Write {low: {p: 10}, high: {p: 500}}.")
+    return levels
+
+
+def _bundles(levels: dict[str, Any], vary: dict[str, Any]) -> dict[str, Any]:
+    first = next(iter(levels.values()), None)
+    if not levels:
+        raise InputError("needs at least one level. Add one.")
+    for label, bundle in levels.items():
+        with under(label):
+            if not isinstance(bundle, dict) or bundle.keys() != first.keys():
+                raise InputError("needs the same names as every other level, as {p: 10, rho: 0}.")
+            others = [other for other in vary.values() if isinstance(other, dict)]
+            shared = [
+                name
+                for other in others
+                if other is not levels
+                for inner in other.values()
+                if isinstance(inner, dict)
+                for name in inner
+            ]
+            fields.check_identifiers(bundle, {*RESERVED_NAMES, *vary, *shared})
+    return levels
+
+
+def _with_method(label: str, estimator: Estimator) -> Estimator:
+    implied = "holdout" if estimator.holdout else "cv" if estimator.folds else label
+    method = estimator.method or implied
+    if method not in METHODS:
+        cure = f"Give it folds or holdout, or rename it. {suggest(label, METHODS)}"
+        raise InputError(f"is not a risk estimator. {cure}", (label,))
+    if label in METHODS and label != method:
+        raise InputError(f"is the name of another estimator than {method}. Rename it.", (label,))
+    if method == "holdout" and estimator.holdout is None:
+        raise InputError("needs a number of rows. Write {holdout: 10}.", (label,))
+    applies_to = {
+        "folds": ("cv",),
+        "holdout": ("holdout",),
+        "repeats": ("cv",),
+        "fraction": ("cv", "holdout"),
+        "interval": ("cv", "loo"),
+    }
+    for key, methods in applies_to.items():
+        if getattr(estimator, key) != Estimator.model_fields[key].default and method not in methods:
+            raise InputError(f"does not apply to {method}. Remove it.", (label, key))
+    return estimator.model_copy(update={"method": method})
