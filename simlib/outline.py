@@ -1,0 +1,74 @@
+"""What an experiment holds, as known before it runs. It imports nothing heavy.
+
+Figures and the report choose what to show from it, so they need no learner and no data file.
+"""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class ModelOutline:
+    """One model.
+
+    Attributes
+    ----------
+    estimator : its built-in name, or where it comes from
+    grids : each parameter's values, as they are written
+    complexity : the numeric parameter with the longest grid, if any has two values
+    direction : 1 where a larger value of it gives a richer model, -1 where a simpler
+    quantities : for each loss, the quantities that it has in summary.csv
+    """
+
+    estimator: str
+    grids: dict[str, list[Any]]
+    complexity: str | None
+    direction: int
+    quantities: dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Outline:
+    """One experiment. Most fields are empty unless its kind is risk.
+
+    Attributes
+    ----------
+    form : the key of ``data`` that gives the population, such as function or file
+    inputs, target, classes : their names; of the first level, where a factor changes them
+    curve : what examples.parquet holds: a "line" of one input, a "plane" of two, the "point" of a
+        sample without inputs, or None
+    factors : each factor's levels
+    sizes : the sample sizes that occur, sorted
+    risks : each risk estimator's settings by label, with method and folds filled in
+    rules : the selection rules; none where there is nothing to choose from
+    table_rows : the usable rows, if the population is a table
+    notes, warnings : what was decided, and what may mislead
+    """
+
+    name: str
+    kind: str
+    form: str | None = None
+    inputs: list[str] = field(default_factory=list)
+    target: str = "y"
+    classes: list[str] = field(default_factory=list)
+    curve: str | None = None
+    factors: dict[str, list[Any]] = field(default_factory=dict)
+    sizes: list[int] = field(default_factory=list)
+    losses: list[str] = field(default_factory=list)
+    risks: dict[str, dict[str, Any]] = field(default_factory=dict)
+    rules: list[str] = field(default_factory=list)
+    models: dict[str, ModelOutline] = field(default_factory=dict)
+    measures: list[str] = field(default_factory=list)
+    has_bound: bool = False
+    has_verdict: bool = False
+    table_rows: int | None = None
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> "Outline":
+        models = {label: ModelOutline(**model) for label, model in values["models"].items()}
+        return cls(**{**values, "models": models})
