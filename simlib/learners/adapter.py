@@ -38,7 +38,9 @@ class Adapter(Learner):
         ends = np.cumsum([query.shape[1] for query in queries])
         shape = (len(train.y), len(self.path), int(ends[-1]))
         values = {
-            output: np.full((*shape, len(self.task.classes)) if output == "probabilities" else shape, np.nan)
+            output: np.full(
+                (*shape, len(self.task.classes)) if output == "probabilities" else shape, np.nan
+            )
             for output in self.task.outputs
         }
         problems: list[Problem] = []
@@ -59,7 +61,9 @@ class Adapter(Learner):
                     problems += [Problem(fit, index, "warning", text) for text in messages]
                     caught.clear()
         parts = {output: np.split(value, ends[:-1], axis=2) for output, value in values.items()}
-        return Fitted([{key: part[q] for key, part in parts.items()} for q in range(len(ends))], problems)
+        return Fitted(
+            [{key: part[q] for key, part in parts.items()} for q in range(len(ends))], problems
+        )
 
     def estimator(self, train: Training, index: int) -> Any:
         with _own_random_state(), warnings.catch_warnings(action="ignore"):

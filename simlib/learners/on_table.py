@@ -44,7 +44,9 @@ class OnTable(Wrapper):
     def seconds(self, rows: int, points: int) -> float:
         return 2e-4 + super().seconds(rows, points)
 
-    def encode(self, train: Training, fit: int, others: list[Array]) -> tuple[Training, list[Array]]:
+    def encode(
+        self, train: Training, fit: int, others: list[Array]
+    ) -> tuple[Training, list[Array]]:
         whole = train.whole
         numbers = [*others, whole.x[0]] if whole else others
         x, matrices = self.encoder.encode(train.x[fit, :, 0], [each[:, 0] for each in numbers])

@@ -91,5 +91,8 @@ class Screened(Transformed):
         kept = np.argsort(-strength, axis=1, stable=True)[:, : self.keep]
         kept = np.repeat(kept, len(train.y) // len(seen.y), axis=0)
         return lambda at: np.stack(
-            [at[fit if len(at) > 1 else 0].take(columns, axis=1) for fit, columns in enumerate(kept)]
+            [
+                at[fit if len(at) > 1 else 0].take(columns, axis=1)
+                for fit, columns in enumerate(kept)
+            ]
         )

@@ -121,7 +121,9 @@ class Regression(Conditional):
         with under(self.noise_key):
             law = self.noise({**self.variables, **input_variables(x, self._noise_names)})
             shapes = tuple(map(by_row, law.shapes))
-            law = replace(law, location=by_row(law.location), scale=by_row(law.scale), shapes=shapes)
+            law = replace(
+                law, location=by_row(law.location), scale=by_row(law.scale), shapes=shapes
+            )
             if self.noise_key == "noise" and law.family.centred and np.any(law.location != 0):
                 raise InputError("needs a mean of 0. Add its mean to the function instead.")
         return law.centred_on(0.0)

@@ -60,9 +60,9 @@ class Data(Section):
     """A CSV, TSV, Parquet or Excel file; from Python, also a DataFrame."""
     target: Text | None = None
     """The column to predict."""
-    features: (
-        Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=Any)] | None
-    ) = None
+    features: Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=Any)] | None = (
+        None
+    )
     """The columns to predict it from. By default all others but free text."""
     task: Literal["regression", "classification"] | None = None
     """Overrides the task that is detected."""

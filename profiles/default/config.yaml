@@ -1,0 +1,2 @@
+# Settings for every run from this folder.
+rerun-incomplete: true
