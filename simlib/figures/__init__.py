@@ -1,0 +1,1 @@
+"""Stored tables to plots. `catalogue` and `palette` are light; `render` imports Matplotlib."""

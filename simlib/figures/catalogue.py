@@ -1,0 +1,273 @@
+"""The figures by name, and the experiments that each applies to. It imports nothing heavy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from simlib.errors import InputError, suggest
+from simlib.outline import ModelOutline, Outline
+
+
+@dataclass(frozen=True)
+class Need:
+    """Something that an experiment may have, in words and as a test."""
+
+    words: str
+    met: Callable[[Outline], bool]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`name` is the stem of its files, and `what_to_see` is true of any study."""
+
+    name: str
+    heading: str
+    what_to_see: str
+    needs: tuple[Need, ...]
+
+    def applies(self, outline: Outline) -> bool:
+        return all(need.met(outline) for need in self.needs)
+
+
+def has_quantity(model: ModelOutline, *quantities: str) -> bool:
+    """Whether the model has any of them, under any loss."""
+    return any(name in names for names in model.quantities.values() for name in quantities)
+
+
+def estimators_of(outline: Outline) -> list[str]:
+    """The labels of the risk estimators whose error is known."""
+    return [label for label in outline.risks if _any_has(outline, f"{label}_error")]
+
+
+def _any_has(outline: Outline, *quantities: str) -> bool:
+    return any(has_quantity(model, *quantities) for model in outline.models.values())
+
+
+def _has_grid(outline: Outline) -> bool:
+    return any(model.complexity for model in outline.models.values())
+
+
+def _has_factor(outline: Outline) -> bool:
+    return any(len(levels) > 1 for levels in outline.factors.values())
+
+
+def _is_comparison(outline: Outline) -> bool:
+    several = len(outline.models) > 1 or len(outline.losses) > 1
+    return bool(outline.models) and (several or not _has_grid(outline))
+
+
+def _kind(kind: str) -> Need:
+    return Need(f"kind: {kind}", lambda o: o.kind == kind)
+
+
+_LINE = Need("one numeric input", lambda o: o.curve == "line")
+_PLANE = Need("two numeric inputs", lambda o: o.curve == "plane")
+_POINT = Need("a sample without inputs", lambda o: o.curve == "point")
+_GRID = Need("a grid of a numeric parameter", _has_grid)
+_SIZES = Need("two sample sizes or more", lambda o: bool(o.models) and len(o.sizes) > 1)
+_FACTOR = Need("a factor with two levels or more", lambda o: bool(o.models) and _has_factor(o))
+_SPLIT = Need("a loss that splits", lambda o: _any_has(o, "variance", "variance_effect"))
+_SQUARED = Need(
+    "squared loss on a known function",
+    lambda o: o.form == "function" and _any_has(o, "bias2"),
+)
+_COMPARISON = Need("two models, two losses, or no numeric grid", _is_comparison)
+_CLASS = Need("a model that knows its class's best", lambda o: _any_has(o, "approximation_error"))
+_CP = Need("the risk estimator cp", lambda o: _any_has(o, "in_sample_optimism"))
+_ESTIMATOR = Need("a risk estimator beside the true risk", lambda o: bool(estimators_of(o)))
+_INTERVAL = Need(
+    "a risk estimator with interval: true",
+    lambda o: _any_has(o, *(f"{label}_covers" for label in o.risks)),
+)
+_RULES = Need("grid points or models to choose from", lambda o: bool(o.rules))
+_MEASURES = Need("measures", lambda o: bool(o.measures))
+_BOUND = Need("bound", lambda o: o.has_bound)
+_VERDICT = Need("verdict", lambda o: o.has_verdict)
+
+FIGURES = (
+    Figure(
+        "diagnosis",
+        "More data, or a bigger model?",
+        "A curve that still falls at the last size asks for more data; "
+        "a flexible model well below the simple ones asks for a bigger model.",
+        (_VERDICT,),
+    ),
+    Figure(
+        "fits",
+        "Fits to one sample",
+        "A model that is too simple misses the pattern, and one that is too rich follows the "
+        "accidents of its sample.",
+        (_LINE,),
+    ),
+    Figure(
+        "many_fits",
+        "Many fits, their mean and the truth",
+        "Bias is the gap between the mean fit and the truth; variance is the spread of the fits.",
+        (_LINE,),
+    ),
+    Figure(
+        "sampling_distribution",
+        "The estimate from sample to sample",
+        "Each sample gives another estimate. See where they centre, and how widely they spread.",
+        (_POINT,),
+    ),
+    Figure(
+        "boundaries",
+        "Fits in the plane",
+        "Each panel is one fit to the same sample. Compare it with the best possible predictor.",
+        (_PLANE,),
+    ),
+    Figure(
+        "risk_curves",
+        "Every risk against complexity",
+        "The empirical risk rewards complexity; the true risk shows where that stops paying.",
+        (_GRID,),
+    ),
+    Figure(
+        "learning_curves",
+        "Learning curves",
+        "The gap between the true and the empirical risk is the overfit penalty. "
+        "No true risk falls below the noise.",
+        (_SIZES,),
+    ),
+    Figure(
+        "decomposition",
+        "Bias and variance by model",
+        "The parts add up to the true risk. See which of them dominates, and where that changes.",
+        (_SPLIT,),
+    ),
+    Figure(
+        "decomposition_by_n",
+        "Bias and variance against the sample size",
+        "More data shrinks variance; the bias of a model that is too simple stays.",
+        (_SPLIT, _SIZES),
+    ),
+    Figure(
+        "decomposition_along_x",
+        "Bias and variance along the input",
+        "Bias is large where the model cannot follow the truth, and variance where few rows "
+        "hold the fit in place.",
+        (_LINE, _SQUARED),
+    ),
+    Figure(
+        "heat_map",
+        "Complexity against the sample size",
+        "The ring marks the least risk at each sample size. See how it moves as rows are added.",
+        (_GRID, _SIZES),
+    ),
+    Figure(
+        "comparison",
+        "The models compared",
+        "Further left is better. A hollow square far left of its dot is a model that does better "
+        "on its own rows than on new ones.",
+        (_COMPARISON,),
+    ),
+    Figure(
+        "risk_by_factor",
+        "Risk along a factor",
+        "Every level uses the same random numbers, so a change along a curve is the factor's doing.",
+        (_FACTOR,),
+    ),
+    Figure(
+        "error_sources",
+        "Where the excess risk comes from",
+        "Approximation error belongs to the model class, estimation error to the sample, and "
+        "optimisation error to the search. Bias² is a different quantity from the first.",
+        (_CLASS,),
+    ),
+    Figure(
+        "overfit_penalty",
+        "The overfit penalty and its estimate",
+        "Cp's penalty estimates the gap on the training inputs. New inputs can widen that gap.",
+        (_CP,),
+    ),
+    Figure(
+        "estimators",
+        "Risk estimators compared",
+        "All are computed on the same datasets. A good one has little bias, little spread and "
+        "few fits.",
+        (_ESTIMATOR,),
+    ),
+    Figure(
+        "estimators_by_factor",
+        "Risk estimators along a factor",
+        "An estimator's bias and its spread answer to a factor in different ways.",
+        (_ESTIMATOR, _FACTOR),
+    ),
+    Figure(
+        "intervals",
+        "The naive interval of cross-validation",
+        "The naive standard error treats the terms as independent. Where they are not, its 95% "
+        "interval does not cover 95% of the time.",
+        (_INTERVAL,),
+    ),
+    Figure(
+        "selection",
+        "What selection reports, and what it gets",
+        "The risk that chose a model is no longer a fair estimate for it; fresh test rows are.",
+        (_RULES,),
+    ),
+    Figure(
+        "picks",
+        "How often each candidate wins",
+        "A rule's pick changes from sample to sample. The oracle picks by the true risk.",
+        (_RULES,),
+    ),
+    Figure(
+        "measures",
+        "Measures",
+        "Each is a number of one replicate, averaged. That of a condition is how often it holds.",
+        (_MEASURES,),
+    ),
+    Figure(
+        "bound",
+        "The finite-class bound",
+        "The bound may fail with probability δ, so it stands beside the 1 − δ quantile of the "
+        "estimation error. The gap is its looseness.",
+        (_BOUND,),
+    ),
+    Figure(
+        "sample_complexity",
+        "Sample complexity",
+        "For each accuracy, compare the rows that the bound asks for with the rows that gave it.",
+        (_BOUND,),
+    ),
+    Figure(
+        "selection_bias",
+        "Selection bias",
+        "Every candidate's true risk is 1/2. The winner only looks better, the more so the more "
+        "there are to choose from.",
+        (_kind("selection_bias"),),
+    ),
+    Figure(
+        "shattering",
+        "Shattering",
+        "A class shatters some points if it can give them every labelling. "
+        "The most points that it can shatter is its VC dimension.",
+        (_kind("shattering"),),
+    ),
+)
+
+
+def figures_for(outline: Outline, chosen: list[str] | None = None) -> list[Figure]:
+    """The chosen figures in the order given, or by default all that apply.
+
+    Raises
+    ------
+    InputError
+        If a chosen figure is unknown or does not apply. Its key is ``("figures",)``.
+    """
+    applicable = {figure.name: figure for figure in FIGURES if figure.applies(outline)}
+    if chosen is None:
+        return list(applicable.values())
+    for name in chosen:
+        if name not in applicable:
+            raise InputError(_refusal(name, outline, list(applicable)), ("figures",))
+    return [applicable[name] for name in dict.fromkeys(chosen)]
+
+
+def _refusal(name: str, outline: Outline, applicable: list[str]) -> str:
+    figure = next((figure for figure in FIGURES if figure.name == name), None)
+    if figure is None:
+        return f"{name} is not a figure. {suggest(name, applicable)}"
+    missing = " and ".join(need.words for need in figure.needs if not need.met(outline))
+    return f"{name} does not apply here: it needs {missing}. Use one of: {', '.join(applicable)}."
