@@ -1,0 +1,29 @@
+"""Reproducible simulation studies for statistical learning theory.
+
+`run` simulates a study in this process, and `load` opens one that the workflow has stored.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from simlib.errors import InputError
+
+if TYPE_CHECKING:
+    from simlib.api import run
+    from simlib.store import Results, load
+
+__all__ = ["InputError", "Results", "load", "run"]
+__version__ = "1.0.0"
+
+# Imported on first use: every job and every command passes through this file.
+_HOMES = {"Results": "simlib.store", "load": "simlib.store", "run": "simlib.api"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

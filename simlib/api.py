@@ -1,0 +1,140 @@
+"""`simlib.run`: the workflow's stages, in the calling process and without files."""
+
+import os
+import sys
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import joblib
+import pandas as pd
+import scipy.linalg  # noqa: F401  It brings a BLAS of its own, which must be loaded to be pinned.
+from threadpoolctl import ThreadpoolController
+
+from simlib import summaries, theory
+from simlib.errors import InputError
+from simlib.kinds import Survey, kind_of
+from simlib.outline import Outline
+from simlib.plan.checking import surveys
+from simlib.progress import ProgressLine
+from simlib.store import layout
+from simlib.store.columns import typed
+from simlib.store.display import failure_sentences
+from simlib.store.parquet import as_stored
+from simlib.store.results import ExperimentResults, Results
+from simlib.store.study_file import plain_study
+from simlib.study.design import Arrays, Design
+from simlib.study.reader import read_study
+
+
+def run(study: str | os.PathLike[str] | Mapping[str, Any], cores: int = 1) -> Results:
+    """Run a study in this process. It writes nothing, and gives the workflow's numbers.
+
+    Parameters
+    ----------
+    study : path or dict
+        A study file, or a dict with the same keys. A dict may hold estimator objects, functions
+        and DataFrames, and its paths start at the working directory.
+    cores : int, default 1
+        How many cores to use. No number depends on it.
+
+    Returns
+    -------
+    Results
+        A mapping from each experiment's name to its tables, such as ``results["sine"].summary``.
+
+    Raises
+    ------
+    InputError
+        If the study cannot be run. All of it is checked before anything is fitted.
+
+    Warns
+    -----
+    UserWarning
+        If a table may mislead, or if fits failed.
+    """
+    _check_arguments(study, cores)
+    source = read_study(study if isinstance(study, Mapping) else Path(study).expanduser())
+    surveyed = surveys(source)
+    for name, (_, survey) in surveyed.items():
+        _warn(name, survey.outline.warnings)
+    total = sum(_seconds(*pair) for pair in surveyed.values())
+    cores = min(cores, joblib.cpu_count()) if cores > 1 else 1
+    with source.located(), _one_thread(), ProgressLine(total) as progress:
+        runs = {name: _simulate(*pair, cores, progress) for name, pair in surveyed.items()}
+    for name, one in runs.items():
+        _warn(name, failure_sentences(one.tables.get("failures", pd.DataFrame())))
+    filled = {name: one.design.experiment for name, one in runs.items()}
+    values = plain_study(source.study, filled, source.folder)
+    experiments = {
+        name: ExperimentResults(one.outline, values["experiments"][name], one.table)
+        for name, one in runs.items()
+    }
+    return Results(values, experiments, partial(_claims, list(runs.values())))
+
+
+@dataclass(frozen=True)
+class _Run:
+    """One experiment, simulated and summarised."""
+
+    design: Design[Any]
+    outline: Outline
+    shards: dict[str, list[Arrays]]
+    tables: Mapping[str, pd.DataFrame]
+
+    def table(self, name: str) -> pd.DataFrame:
+        """The table as it would come back from its file."""
+        if name == "replicates":
+            return as_stored(summaries.replicate_rows(self.design, self.outline, self.shards))
+        table = self.tables[name]
+        return as_stored([table]) if layout.is_parquet(name) else typed(table)
+
+
+def _simulate(design: Design[Any], survey: Survey, cores: int, progress: ProgressLine) -> _Run:
+    kind, stop = kind_of(design.experiment), design.experiment.replicates
+    shards = {}
+    for part, cost in survey.costs.items():
+        advance = progress.of(design.name, cost.seconds)
+        shards[part] = [kind.simulate(design, part, 0, stop, None, cores, advance)]
+    tables = summaries.summarise(design, survey.outline, shards)
+    return _Run(design, survey.outline, shards, theory.with_theory(design, survey.outline, tables))
+
+
+def _claims(runs: list[_Run]) -> pd.DataFrame:
+    def needed(one: _Run) -> dict[str, pd.DataFrame]:
+        names = {"summary", "selection", "facts"}.intersection(layout.table_names(one.outline))
+        return {name: one.table(name) for name in names}
+
+    with _one_thread():
+        return typed(theory.claims([(one.design, one.outline, needed(one)) for one in runs]))
+
+
+def _seconds(design: Design[Any], survey: Survey) -> float:
+    return design.experiment.replicates * sum(cost.seconds for cost in survey.costs.values())
+
+
+def _one_thread() -> Any:
+    """Threads of BLAS change the last bits of a sum, so here as in a job it gets only one."""
+    return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """The search takes milliseconds, so it is repeated only when more has been imported."""
+    return ThreadpoolController()
+
+
+def _check_arguments(study: object, cores: object) -> None:
+    if not isinstance(study, str | os.PathLike | Mapping):
+        raise InputError(f"The study is a {type(study).__name__}. Give a file's path or a dict.")
+    if not isinstance(cores, Integral) or int(cores) < 1:
+        raise InputError(f"cores is {cores!r}. Give a whole number of 1 or more.")
+
+
+def _warn(experiment: str, sentences: list[str]) -> None:
+    for sentence in sentences:
+        warnings.warn(f"{experiment}: {sentence}", stacklevel=3)

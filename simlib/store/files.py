@@ -1,0 +1,45 @@
+"""Files that are either whole or absent."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+_PARTIAL = ".simlib-partial-"
+
+
+@contextmanager
+def atomic(path: str | Path) -> Iterator[Path]:
+    """A temporary path to write to, which becomes `path` if the body succeeds.
+
+    It keeps the suffix, by which writers choose a format. Its name is unique, so a job that has
+    outlived its run cannot write into another's file.
+    """
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f"{_PARTIAL}{os.urandom(8).hex()}{path.suffix}")
+    try:
+        yield temporary
+        with temporary.open("rb+") as file:
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Clear away what killed jobs left. Only for a folder that no job is writing to."""
+    for path in folder.rglob(f"{_PARTIAL}*"):
+        path.unlink(missing_ok=True)
+
+
+def write_text(text: str, path: str | Path) -> None:
+    with atomic(path) as temporary:
+        temporary.write_bytes(text.encode())
+
+
+def write_json(values: Any, path: str | Path) -> None:
+    text = json.dumps(values, indent=2, ensure_ascii=False, allow_nan=False, default=repr)
+    write_text(text + "\n", path)

@@ -1,0 +1,54 @@
+"""Write results to their folder."""
+
+import math
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from simlib.outline import Outline
+from simlib.store import layout
+from simlib.store.columns import scalar
+from simlib.store.delimited import write_csv
+from simlib.store.files import write_json
+from simlib.store.parquet import write_parquet
+from simlib.store.results import Results
+from simlib.store.study_file import write_study
+
+
+def write_experiment(
+    folder: str | Path,
+    outline: Outline,
+    tables: Mapping[str, pd.DataFrame],
+    replicate_rows: Iterable[pd.DataFrame],
+) -> None:
+    """Write each of `layout.table_files` into the experiment's own folder."""
+    folder = Path(folder)
+    for name in layout.table_names(outline):
+        path = folder / layout.file_of(name)
+        if layout.is_parquet(name):
+            write_parquet(replicate_rows if name == "replicates" else [tables[name]], path)
+        else:
+            write_csv(tables[name], path)
+    if outline.has_verdict:
+        write_verdict(tables["verdict"], folder / layout.VERDICT)
+    write_json(outline.to_dict(), folder / layout.OUTLINE)
+
+
+def write_verdict(verdict: pd.DataFrame, path: str | Path) -> None:
+    """The table's one row as a JSON object, with null for what could not be had."""
+    row = {name: scalar(values.iloc[0]) for name, values in verdict.items()}
+    write_json({name: None if v in (math.inf, -math.inf) else v for name, v in row.items()}, path)
+
+
+def save(results: Results, folder: str | Path) -> None:
+    """Write all that `load` reads. Figures and the report are the workflow's affair."""
+    folder = Path(folder)
+    for name, one in results.items():
+        tables = {table: getattr(one, table) for table in layout.table_names(one.outline)}
+        write_experiment(folder / name, one.outline, tables, [one.replicates])
+    if verdicts := [one.verdict for one in results.values() if one.outline.has_verdict]:
+        write_verdict(verdicts[0], folder / layout.VERDICT)
+    write_csv(results.claims, folder / layout.CLAIMS)
+    write_study(results.study, folder / layout.STUDY)
+    write_json(results.manifest, folder / layout.MANIFEST)
