@@ -1,19 +1,16 @@
 """`simlib.run`: the workflow's stages, in the calling process and without files."""
 
 import os
-import sys
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import joblib
 import pandas as pd
-import scipy.linalg  # noqa: F401  It brings a BLAS of its own, which must be loaded to be pinned.
-from threadpoolctl import ThreadpoolController
 
 from simlib import summaries, theory
 from simlib.errors import InputError
@@ -29,6 +26,7 @@ from simlib.store.results import ExperimentResults, Results
 from simlib.store.study_file import plain_study
 from simlib.study.design import Arrays, Design
 from simlib.study.reader import read_study
+from simlib.threads import one_thread
 
 
 def run(study: str | os.PathLike[str] | Mapping[str, Any], cores: int = 1) -> Results:
@@ -64,7 +62,7 @@ def run(study: str | os.PathLike[str] | Mapping[str, Any], cores: int = 1) -> Re
         _warn(name, survey.outline.warnings)
     total = sum(_seconds(*pair) for pair in surveyed.values())
     cores = min(cores, joblib.cpu_count()) if cores > 1 else 1
-    with source.located(), _one_thread(), ProgressLine(total) as progress:
+    with source.located(), one_thread(), ProgressLine(total) as progress:
         runs = {name: _simulate(*pair, cores, progress) for name, pair in surveyed.items()}
     for name, one in runs.items():
         _warn(name, failure_sentences(one.tables.get("failures", pd.DataFrame())))
@@ -109,23 +107,12 @@ def _claims(runs: list[_Run]) -> pd.DataFrame:
         names = {"summary", "selection", "facts"}.intersection(layout.table_names(one.outline))
         return {name: one.table(name) for name in names}
 
-    with _one_thread():
+    with one_thread():
         return typed(theory.claims([(one.design, one.outline, needed(one)) for one in runs]))
 
 
 def _seconds(design: Design[Any], survey: Survey) -> float:
     return design.experiment.replicates * sum(cost.seconds for cost in survey.costs.values())
-
-
-def _one_thread() -> Any:
-    """Threads of BLAS change the last bits of a sum, so here as in a job it gets only one."""
-    return _thread_pools(len(sys.modules)).limit(limits=1)
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(modules: int) -> ThreadpoolController:
-    """The search takes milliseconds, so it is repeated only when more has been imported."""
-    return ThreadpoolController()
 
 
 def _check_arguments(study: object, cores: object) -> None:

@@ -23,8 +23,12 @@ _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     """Write the table atomically and at full precision, without its index."""
+    write_text(csv_text(frame), path)
+
+
+def csv_text(frame: pd.DataFrame) -> str:
     columns = [[_encode(str(name)), *_fields(values)] for name, values in frame.items()]
-    write_text("".join(",".join(row) + "\n" for row in zip(*columns, strict=True)), path)
+    return "".join(",".join(row) + "\n" for row in zip(*columns, strict=True))
 
 
 def read_csv(path: str | Path) -> pd.DataFrame:

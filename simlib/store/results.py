@@ -62,19 +62,25 @@ class ExperimentResults:
 
         return [figure.name for figure in figures_for(self.outline, None)]
 
-    def plot(self, name: str | None = None, ax: Any = None) -> Any:
+    def plot(self, name: str | None = None, ax: Any = None, panel: int | None = None) -> Any:
         """Draw one of the experiment's figures.
 
         Parameters
         ----------
         name : str, optional
-            One of `figures`. By default the main one.
+            One of `figures`. By default the first.
         ax : matplotlib.axes.Axes, optional
-            Where to draw it. By default in a new figure.
+            Where to draw one of its panels. By default all are drawn, in a new figure.
+        panel : int, optional
+            Which panel, counting from 0. By default the main one.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
         """
         from simlib.figures.render import plot
 
-        return plot(self, name, ax)
+        return plot(self, name, ax, panel)
 
     def __repr__(self) -> str:
         return f"<Results of {self.name!r}: {', '.join(table_names(self.outline))}>"

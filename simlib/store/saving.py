@@ -1,6 +1,5 @@
 """Write results to their folder."""
 
-import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -8,9 +7,8 @@ import pandas as pd
 
 from simlib.outline import Outline
 from simlib.store import layout
-from simlib.store.columns import scalar
 from simlib.store.delimited import write_csv
-from simlib.store.files import write_json
+from simlib.store.files import write_json, write_text
 from simlib.store.parquet import write_parquet
 from simlib.store.results import Results
 from simlib.store.study_file import write_study
@@ -36,9 +34,9 @@ def write_experiment(
 
 
 def write_verdict(verdict: pd.DataFrame, path: str | Path) -> None:
-    """The table's one row as a JSON object, with null for what could not be had."""
-    row = {name: scalar(values.iloc[0]) for name, values in verdict.items()}
-    write_json({name: None if v in (math.inf, -math.inf) else v for name, v in row.items()}, path)
+    from simlib.summaries.verdict import verdict_json
+
+    write_text(verdict_json(verdict), path)
 
 
 def save(results: Results, folder: str | Path) -> None:

@@ -1,0 +1,63 @@
+"""What a run says when it has finished."""
+
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+from simlib.report.findings import findings
+from simlib.store import Results, layout, load
+from simlib.store.display import claims_sentence, failure_sentences
+from simlib.summaries.precision import precision_lines
+
+_FAILED_CLAIMS = 5
+
+
+def print_closing(folder: Path) -> None:
+    """The findings, what qualifies them, and where the report is."""
+    results = load(folder)
+    sections = {
+        "Findings": [f"{one.experiment}: {one.text}" for one in findings(results)],
+        "Claims": list(_claims(results)),
+        "Precision": list(_precision(results)),
+        "Failures and warnings": list(_failures(results)),
+    }
+    for heading, lines in sections.items():
+        if lines:
+            print(f"\n{heading}", *map(_item, lines), sep="\n")
+    report = folder / layout.REPORT
+    print(f"\nReport: {report}" if report.is_file() else f"\nTables: {folder}")
+
+
+def _claims(results: Results) -> Iterator[str]:
+    claims = results.claims
+    if claims.empty:
+        return
+    yield claims_sentence(claims)
+    failed = claims[~claims["holds"].fillna(True)]
+    for claim in failed.head(_FAILED_CLAIMS).itertuples():
+        yield f"Does not hold in {claim.experiment}: {claim.claim}"
+    if len(failed) > _FAILED_CLAIMS:
+        yield f"{layout.CLAIMS} has the other {len(failed) - _FAILED_CLAIMS:,}."
+
+
+def _precision(results: Results) -> Iterator[str]:
+    for name, one in results.items():
+        if one.spec.get("precision"):
+            yield from precision_lines(name, one.spec, one.precision)
+
+
+def _failures(results: Results) -> Iterator[str]:
+    for name, one in results.items():
+        for kind in ("error", "warning"):
+            yield from (f"{name}: {text}" for text in failure_sentences(one.failures, kind))
+
+
+def _item(text: str) -> str:
+    """Lines are broken for a terminal only, so that a log can be searched."""
+    text = "".join(character if character.isprintable() else " " for character in text)
+    if not sys.stdout.isatty():
+        return f"- {text}"
+    width = max(40, min(100, shutil.get_terminal_size().columns))
+    return textwrap.fill(text, width, initial_indent="- ", subsequent_indent="  ")

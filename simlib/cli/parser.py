@@ -1,0 +1,124 @@
+"""The commands and their options."""
+
+import importlib
+import os
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from simlib import __version__
+
+TEMPLATES = ("lecturer", "researcher", "practitioner", "course")
+
+
+def parse(arguments: Sequence[str]) -> tuple[Callable[..., int], dict[str, Any]]:
+    """The function that does the command, and its keyword arguments."""
+    own, passed_on = list(arguments), {}
+    if own[:1] == ["run"]:
+        cut = own.index("--") if "--" in own else len(own)
+        own, passed_on = own[:cut], {"snakemake_args": own[cut + 1 :]}
+    parser = build_parser()
+    if not own:
+        parser.exit(2, parser.format_help())
+    namespace, unknown = parser.parse_known_args(own)
+    if unknown:
+        hint = " Options for Snakemake go after --." if passed_on else ""
+        parser.error(f"unrecognised: {' '.join(unknown)}.{hint} See simlib {own[0]} --help.")
+    options = vars(namespace)
+    module, function = options.pop("function").split(".")
+    return getattr(importlib.import_module(f"simlib.cli.{module}"), function), options | passed_on
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="simlib",
+        description="Reproducible simulation studies for statistical learning theory.",
+        epilog="Start with simlib init. Bad input exits with status 2.",
+    )
+    parser.add_argument("--version", action="version", version=f"simlib {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, function: str, purpose: str) -> ArgumentParser:
+        one = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+        one.set_defaults(function=function)
+        return one
+
+    _run(command("run", "run.run_study", "turn a study into tables, figures and a report"))
+    _check(command("check", "check.check", "validate a study, and print its plan and cost"))
+    _init(command("init", "init.init", "write a commented study to start from"))
+    _diagnose(
+        command("diagnose", "diagnose.diagnose", "ask of a table: more data, or a bigger model")
+    )
+    _replay(command("replay", "replay.replay", "write one replicate's data, folds and risks"))
+    return parser
+
+
+def _run(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("study", nargs="?", type=_path, metavar="STUDY", help="a YAML file (default: the course)")
+    add("--only", **_several("EXPERIMENT"), default=[], help="run only these experiments")
+    add("--out", type=_path, metavar="DIR", help="default: results/<the study file's stem>")
+    _cores(parser)
+    parser.epilog = "What follows -- goes to Snakemake, as in: simlib run my.yaml -- --dry-run"
+
+
+def _check(parser: ArgumentParser) -> None:
+    parser.add_argument("study", type=_path, metavar="STUDY", help="a YAML file")
+
+
+def _init(parser: ArgumentParser) -> None:
+    add, names = parser.add_argument, f"{', '.join(TEMPLATES)} (default: %(default)s)"
+    add("template", nargs="?", default=TEMPLATES[0], metavar="TEMPLATE", help=names)
+    add("--out", type=_path, default=Path(), metavar="DIR", help="default: this folder")
+
+
+def _diagnose(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", type=_path, metavar="FILE", help="a CSV, TSV, Parquet or Excel file")
+    add("--target", required=True, metavar="COLUMN", help="the column to predict")
+    add("--features", **_several("COLUMN"), help="default: all other columns but free text")
+    add("--model", metavar="ESTIMATOR", help="the model to beat: sklearn.svm.SVR, or my.py:make")
+    add("--out", type=_path, metavar="DIR", help="default: results/<the file's stem>")
+    _cores(parser)
+
+
+def _replay(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=_path, metavar="DIR", help="a study's results")
+    add("experiment", metavar="EXPERIMENT", help="an experiment's name")
+    add("--n", required=True, type=_count_or_all, help="the sample size, or all for a whole table")
+    add("--replicate", required=True, type=_count(0), metavar="R", help="counting from 0")
+    add("--set", **_several("FACTOR=LEVEL"), default=[], dest="levels", help="for each factor")
+    add("--model", metavar="LABEL", help="default: every model")
+    add("--out", required=True, type=_path, metavar="DIR2", help="where the files go")
+
+
+def _cores(parser: ArgumentParser) -> None:
+    parser.add_argument("--cores", type=_count_or_all, metavar="N", help="default: all")
+
+
+def _several(metavar: str) -> dict[str, Any]:
+    return {"nargs": "+", "action": "extend", "metavar": metavar}
+
+
+def _count(least: int) -> Callable[[str], int]:
+    def count(text: str) -> int:
+        try:
+            if float(text).is_integer() and float(text) >= least:
+                return int(float(text))
+        except ValueError:
+            pass
+        raise ArgumentTypeError(f"{text} will not do. Give a whole number of {least} or more.")
+
+    return count
+
+
+def _count_or_all(text: str) -> int | None:
+    return None if text == "all" else _count(1)(text)
+
+
+def _path(text: str) -> Path:
+    if not text:
+        raise ArgumentTypeError("it is empty. Give a path.")
+    return Path(os.path.expanduser(text))  # noqa: PTH111  Path's own raises at ~no-such-user.

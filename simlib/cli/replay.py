@@ -1,0 +1,104 @@
+"""``simlib replay``: one replicate of stored results, drawn and fitted again."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from simlib.errors import InputError, suggest
+from simlib.plan.checking import surveys
+from simlib.risks import replay as engine
+from simlib.store import layout
+from simlib.store.delimited import csv_text
+from simlib.store.files import write_json, write_text
+from simlib.store.manifest import read_manifest
+from simlib.study.design import Design
+from simlib.study.reader import read_study
+from simlib.threads import one_thread
+
+# Lists what the last replay wrote in a folder. Only those files, if unedited, may be replaced.
+RECORD = ".simlib-replay.json"
+TRACEBACKS = "traceback.txt"
+
+
+def replay(
+    folder: Path,
+    experiment: str,
+    n: int | None,
+    replicate: int,
+    levels: list[str],
+    model: str | None,
+    out: Path,
+) -> int:
+    """`n` is None for all of a table."""
+    chosen = _levels(levels)
+    design, table_rows = _stored_design(folder, experiment)
+    if replicate >= design.experiment.replicates:
+        last = design.experiment.replicates - 1
+        raise InputError(f"{experiment} has no replicate {replicate}. Give one from 0 to {last}.")
+    if not (rows := n or table_rows):
+        raise InputError("--n all means every row of a table. Give a number of rows.")
+    with one_thread():
+        replayed = engine.replay(design, rows, replicate, chosen, model)
+    files = {f"{name}.csv": csv_text(table) for name, table in replayed.tables.items()}
+    if replayed.tracebacks:
+        files[TRACEBACKS] = "\n".join(replayed.tracebacks)
+    _replace_last_replay(files, out)
+    print(*replayed.tracebacks, f"Wrote {', '.join(files)} in {out}.", sep="\n")
+    return 0
+
+
+def _levels(settings: list[str]) -> dict[str, str]:
+    levels: dict[str, str] = {}
+    for setting in settings:
+        factor, equals, level = (part.strip() for part in setting.partition("="))
+        if not (factor and equals):
+            raise InputError(f"--set {setting} names no level. Write it as --set sigma=0.3.")
+        if levels.setdefault(factor, level) != level:
+            raise InputError(f"--set gives {factor} two levels. Keep one.")
+    return levels
+
+
+def _stored_design(folder: Path, name: str) -> tuple[Design[Any], int | None]:
+    names = read_manifest(folder)["experiments"]
+    if name not in names:
+        raise InputError(f"{folder} has no experiment {name}. {suggest(name, names)}")
+    design, survey = surveys(read_study(folder / layout.STUDY), [name])[name]
+    if survey.outline.kind != "risk":
+        rows = folder / name / layout.file_of("replicates")
+        raise InputError(f"{name} has no datasets to replay. Its replicates are in {rows}.")
+    return design, survey.outline.table_rows
+
+
+def _replace_last_replay(files: dict[str, str], out: Path) -> None:
+    ours = _unedited_files(out)
+    for name, text in files.items():
+        path = out / name
+        is_taken = path.exists() or path.is_symlink()
+        if is_taken and name not in ours and _digest_of(path) != _digest(text.encode()):
+            raise InputError(
+                f"{path} was not written by simlib replay, or has been edited since. "
+                "Move it, or give another --out."
+            )
+    for name in ours - files.keys():
+        (out / name).unlink()
+    for name, text in files.items():
+        write_text(text, out / name)
+    write_json({name: _digest(text.encode()) for name, text in files.items()}, out / RECORD)
+
+
+def _unedited_files(out: Path) -> set[str]:
+    try:
+        record = dict(json.loads((out / RECORD).read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return set()
+    listed = [path for path in out.iterdir() if path.name in record]
+    return {path.name for path in listed if _digest_of(path) == record[path.name]}
+
+
+def _digest_of(path: Path) -> str | None:
+    return _digest(path.read_bytes()) if path.is_file() else None
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
