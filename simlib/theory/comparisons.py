@@ -1,0 +1,121 @@
+"""A claim as comparisons of estimates with values, and how far each may be off."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+from simlib.theory.cells import Cell
+from simlib.theory.estimates import Estimate
+
+# The chance that a study whose claims are all true sees any of them fail.
+FALSE_ALARM = 0.001
+RELATIVE_ROUNDING = 1e-8
+
+Relation = Literal["equals", "at most", "at least", "above", "below"]
+_SIGN = {"at most": 1, "below": 1, "at least": -1, "above": -1}
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """`allowance` is added to the tolerance.
+
+    `step` is what one rare event adds to a replicate, where such an event may have gone unseen
+    and so be missing from the Monte Carlo error.
+    """
+
+    cell: Cell
+    estimate: Estimate
+    relation: Relation
+    expected: float
+    allowance: float = 0.0
+    step: float = 0.0
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`itemised` asks for a row of the table for each expected value, if they are few."""
+
+    statement: str
+    quantity: str
+    comparisons: list[Comparison]
+    source: str = "theory"
+    itemised: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """`strain` is the miss as a share of the tolerance. `note` says why `holds` is None."""
+
+    comparison: Comparison
+    holds: bool | None
+    tolerance: float = math.nan
+    strain: float = -math.inf
+    note: str = ""
+
+
+def judge(comparison: Comparison, level: float) -> Outcome:
+    """`level` is the chance of a false alarm that this comparison may use up."""
+    estimate, relation = comparison.estimate, comparison.relation
+    if not estimate.exists:
+        return Outcome(comparison, None, note="there is no estimate")
+    if not math.isfinite(estimate.mcse):
+        return Outcome(comparison, None, note="there is no Monte Carlo error")
+    if estimate.heavy and relation == "equals":
+        return Outcome(comparison, None, note="the tail is heavy")
+    gap = estimate.value - comparison.expected
+    miss = abs(gap) if relation == "equals" else _SIGN[relation] * gap
+    fixed = _fixed_part(comparison)
+    tolerance = fixed + _chance_part(comparison, level)
+    strain = miss / tolerance if tolerance else math.copysign(math.inf, miss) if miss else 0.0
+    if relation in ("above", "below"):
+        if estimate.mcse == 0 or not -2 * estimate.mcse <= miss <= tolerance:
+            return Outcome(comparison, miss < -_rounding(comparison), tolerance, strain)
+        return Outcome(comparison, None, note="the change is within its Monte Carlo error")
+    if estimate.heavy and fixed < miss <= tolerance:
+        return Outcome(comparison, None, note="the tail is heavy")
+    return Outcome(comparison, miss <= tolerance, tolerance, strain)
+
+
+def unseen_step(cell: Cell, quantity: str, expected: float) -> float:
+    """1 where all replicates agree on what may be a share, and the claim allows for exceptions.
+
+    All of R replicates miss an event of chance p with a probability under exp(-Rp).
+    """
+    estimate = cell.estimates[quantity]
+    if not (estimate.sd < 1e-12 and 0 < expected < 1 and estimate.replicates > 0):
+        return 0.0
+    if quantity in ("noise", "approximation_error", "bound"):
+        return 0.0
+    return float(estimate.value in (0, 1) or cell.labels.get("loss") == "zero_one")
+
+
+def _rounding(comparison: Comparison) -> float:
+    return RELATIVE_ROUNDING * abs(comparison.expected) + comparison.cell.rounding
+
+
+def _fixed_part(comparison: Comparison) -> float:
+    return comparison.allowance + _rounding(comparison)
+
+
+def _chance_part(comparison: Comparison, level: float) -> float:
+    """A score interval: a skewed mean that came out low has too small an error as well.
+
+    Its variance is taken to grow with the mean at the rate that the skewness gives, as a count's
+    does. Without skewness this is Student's interval.
+    """
+    estimate = comparison.estimate
+    unseen = comparison.step and comparison.step * math.log(2 / level) / estimate.replicates
+    if estimate.mcse == 0:
+        return unseen
+    widening = _quantile(0.025, estimate.df) / _quantile(0.025, math.inf)  # already in the mcse
+    shift = _quantile(level / 2, math.inf) ** 2 * abs(estimate.skewness) / 2
+    multiple = shift + math.hypot(shift, _quantile(level / 2, estimate.df))
+    return unseen + multiple * estimate.mcse / widening
+
+
+@lru_cache(maxsize=4096)
+def _quantile(tail: float, df: float) -> float:
+    from scipy.special import ndtri, stdtrit
+
+    return -float(ndtri(tail) if math.isinf(df) else stdtrit(df, tail))

@@ -1,0 +1,83 @@
+"""The rows of a result table, as plain records."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_NUMBERS = ("estimate", "mcse", "sd", "df", "skewness", "replicates", "failed", "heavy_tail")
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """`skewness` is that of the estimate's sampling distribution, and `row` its table position."""
+
+    value: float
+    mcse: float = 0.0
+    sd: float = math.nan
+    df: float = math.inf
+    skewness: float = 0.0
+    replicates: float = math.inf
+    failed: float = 0.0
+    heavy: bool = False
+    row: int = -1
+
+    @property
+    def exists(self) -> bool:
+        return not math.isnan(self.value)
+
+    @property
+    def complete(self) -> bool:
+        """No replicate is missing, so the mean is not conditioned on success."""
+        return self.exists and not self.failed > 0
+
+    def with_error_of(self, other: "Estimate") -> "Estimate":
+        """This value with the error of its difference from `other`.
+
+        It is right for independent estimates, and errs on the safe side for ones that move together.
+        """
+        return replace(
+            self,
+            mcse=math.hypot(self.mcse, other.mcse),
+            df=min((each.df for each in (self, other) if each.mcse > 0), default=math.inf),
+            skewness=max(abs(self.skewness), abs(other.skewness)),
+            heavy=self.heavy or other.heavy,
+        )
+
+
+def grouped(table: "DataFrame", columns: list[str]) -> dict[tuple[Any, ...], dict[str, Estimate]]:
+    """Each cell's estimates by quantity. Cells are keyed by their values in `columns`."""
+    if table.empty:
+        return {}
+    numbers = {name: table[name].to_numpy(float, na_value=np.nan) for name in _NUMBERS}
+    numbers["df"] = np.where(numbers["df"] > 0, numbers["df"], np.inf)
+    numbers["skewness"] = np.nan_to_num(numbers["skewness"])
+    numbers["heavy_tail"] = numbers["heavy_tail"] > 0
+    rows = zip(*(values.tolist() for values in numbers.values()), range(len(table)), strict=True)
+    cells: dict[tuple[Any, ...], dict[str, Estimate]] = {}
+    for key, quantity, row in zip(keys(table, columns), table["quantity"], rows, strict=True):
+        cells.setdefault(key, {})[quantity] = Estimate(*row)
+    return cells
+
+
+def keys(table: "DataFrame", columns: list[str]) -> list[tuple[Any, ...]]:
+    return list(zip(*(values_of(table, column) for column in columns), strict=True))
+
+
+def values_of(table: "DataFrame", column: str) -> list[Any]:
+    """With None for whatever is missing."""
+    return table[column].to_numpy(object, na_value=None).tolist()
+
+
+def normal_form(value: Any) -> Any:
+    """The same for a level as the study writes it and as a table, or a CSV file, gives it back."""
+    if value is None or value == "":
+        return "none"
+    try:
+        return float(str(value))
+    except ValueError:
+        return str(value).casefold() if str(value) in ("None", "True", "False") else str(value)

@@ -1,0 +1,33 @@
+"""Learners that look up training rows."""
+
+from simlib.theory.cells import RiskCell
+from simlib.theory.forms.protocol import Known
+from simlib.theory.setups import Setup
+
+
+def pure_noise(cell: RiskCell, setup: Setup, n: int) -> Known | None:
+    """The neighbours are chosen without a look at the targets, so any k of them are alike."""
+    if cell.estimator != "knn" or cell.loss != "squared" or cell.screens or setup.degree:
+        return None
+    k = cell.parameter("k")
+    if setup.moments is None or k > n:
+        return None
+    noise = setup.moments.noise
+    values = {"variance": noise / k, "bias2": 0.0, "true_risk": noise * (1 + 1 / k)}
+    if setup.continuous:  # each row is then among its own neighbours
+        values["empirical_risk"] = noise * (1 - 1 / k)
+    return Known("On pure noise, k-NN has the variance σ²/k", values)
+
+
+def memoriser(cell: RiskCell, setup: Setup, n: int) -> Known | None:
+    """It never meets a training input again, and says 0 or the first class."""
+    if cell.estimator != "memoriser" or cell.loss not in ("squared", "absolute", "zero_one"):
+        return None
+    if not setup.continuous:
+        return None
+    values = {"empirical_risk": 0.0}
+    if (moments := setup.moments) and cell.loss == "squared":
+        values["true_risk"] = moments.mean**2 + moments.signal + moments.noise
+    elif moments and cell.loss == "zero_one":
+        values["true_risk"] = moments.mean
+    return Known("A memoriser has no empirical risk, and the true risk of a blind guess", values)

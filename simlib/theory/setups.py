@@ -1,0 +1,153 @@
+"""What can be said of a synthetic population, as the conditions of closed forms need it."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.errors import InputError
+from simlib.formulas import Law
+from simlib.populations import Synthetic, population_of
+from simlib.populations.conditional import Conditional, Regression
+from simlib.study.cells import Level
+from simlib.study.design import Design
+from simlib.study.schema import RiskExperiment
+from simlib.theory.degrees import degree_of
+
+_MOST_INPUTS = 2_000  # reading off the coefficients takes a square matrix
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The mean and the variance of E[Y | x], and the mean variance of Y given x."""
+
+    mean: float
+    signal: float
+    noise: float
+
+
+@dataclass(frozen=True)
+class GaussianLinear:
+    """Normal inputs and a linear E[Y | x].
+
+    `explained` is the variance that each input explains beyond those before it.
+    """
+
+    mean: float
+    input_means: Array
+    explained: Array
+    isotropic: bool
+
+
+class Setup:
+    """One level of the factors. A property is None where the population lacks it."""
+
+    def __init__(self, design: Design[RiskExperiment], level: Level) -> None:
+        self.data, self.variables = design.experiment.data, level.variables
+        self._folder = design.folder
+
+    @classmethod
+    def of(cls, design: Design[RiskExperiment], level: Level) -> "Setup | None":
+        return None if design.experiment.data.form in ("file", "generator") else cls(design, level)
+
+    @cached_property
+    def population(self) -> Synthetic:
+        return cast(Synthetic, population_of(self.data, self.variables, self._folder))
+
+    @cached_property
+    def input_law(self) -> Law | None:
+        population = self.population
+        return population.x.law if isinstance(population, Conditional) else None
+
+    @cached_property
+    def continuous(self) -> bool:
+        """Whether no two rows ever have the same inputs.
+
+        Shapes near zero pile a beta or a gamma onto its end, where floating point makes ties.
+        """
+        law = self.input_law
+        if law is None:
+            return True
+        spread_out = all(np.all(shape >= 0.5) for shape in law.shapes)
+        atoms = law.name in ("integers", "bernoulli") or not spread_out
+        return self.population.dimension > 0 and not atoms
+
+    @cached_property
+    def degree(self) -> float:
+        """Of E[Y | x], as a polynomial in the inputs."""
+        if not isinstance(self.population, Conditional):
+            return math.inf
+        return degree_of(self.population.formula.tree, self.variables)
+
+    @cached_property
+    def constant(self) -> float | None:
+        """E[Y | x], if it is the same everywhere."""
+        return None if self.degree else float(self.mean_at(self._origin)[0])
+
+    @cached_property
+    def noise_law(self) -> Law | None:
+        """The noise of a numeric target, if it is the same at every x."""
+        population = self.population
+        if isinstance(population, Regression) and population.constant_noise:
+            law = population.noise_law(self._origin)
+            return law if np.size(law.variance) == 1 else None
+        return None
+
+    @cached_property
+    def noise_variance(self) -> float | None:
+        variance = math.inf if self.noise_law is None else self.noise_law.variance.item()
+        return variance if math.isfinite(variance) else None
+
+    @cached_property
+    def linear(self) -> GaussianLinear | None:
+        population, law, p = self.population, self.input_law, self.population.dimension
+        if not isinstance(population, Regression) or law is None or law.name != "normal":
+            return None
+        if self.degree > 1 or not 0 < p <= _MOST_INPUTS:
+            return None
+        means, scales = np.broadcast_to(law.location, p), np.broadcast_to(law.scale, p)
+        mixing = np.eye(p) if population.x.mixing is None else population.x.mixing
+        # The inputs are means + root @ z. As root is triangular, the first k span z1 to zk.
+        root = scales[:, None] * mixing
+        values = self.mean_at(means + np.vstack([np.zeros(p), root.T]))
+        isotropic = np.array_equal(np.abs(root), abs(scales[0]) * np.eye(p))
+        return GaussianLinear(float(values[0]), means, (values[1:] - values[0]) ** 2, isotropic)
+
+    @cached_property
+    def moments(self) -> Moments | None:
+        population, law, noise = self.population, self.input_law, self.noise_variance
+        if self.constant is not None and population.classes:
+            return Moments(self.constant, 0.0, self.constant * (1 - self.constant))
+        if self.constant is not None and noise is not None:
+            return Moments(self.constant, 0.0, noise)
+        if self.linear and noise is not None:
+            return Moments(self.linear.mean, float(self.linear.explained.sum()), noise)
+        light_tails = law is None or law.name in ("uniform", "normal")
+        if population.dimension != 1 or not light_tails or len(population.classes) > 2:
+            return None
+        try:
+            mean = population.expectation(self.mean_at)
+            signal = population.expectation(lambda x: (self.mean_at(x) - mean) ** 2)
+            if noise is None:
+                noise = population.expectation(lambda x: population.truth(x).variance)
+        except InputError:  # a moment is infinite
+            return None
+        return Moments(mean, signal, noise)
+
+    @cached_property
+    def rounding(self) -> float:
+        """What floating point may leave of a squared error that is zero."""
+        y = self.population.sample(np.random.default_rng(0), 1, 32).y
+        return float(1e-12 * y.var() + 1e-24 * np.mean(y**2))
+
+    def mean_at(self, x: Array) -> Array:
+        if isinstance(self.population, Conditional):
+            return self.population.mean(x)
+        return self.population.truth(x).mean
+
+    @property
+    def _origin(self) -> Array:
+        return np.zeros((1, self.population.dimension))

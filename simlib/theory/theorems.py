@@ -1,0 +1,124 @@
+"""Statements that are true of every experiment that meets their conditions.
+
+Each yields a statement, the quantity that it is about and one comparison, for every cell it covers.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+from simlib.outline import Outline
+from simlib.study.design import Design
+from simlib.theory.cells import Cell, RiskCell, RuleCell
+from simlib.theory.comparisons import RELATIVE_ROUNDING, Comparison
+from simlib.theory.estimates import Estimate
+from simlib.theory.held_out import Found, held_out, selection
+from simlib.theory.trends import runs_along
+
+_PARTS = {
+    "Noise, bias² and variance add up to the true risk": ("noise", "bias2", "variance"),
+    "Noise and the effects of bias and variance add up to the true risk": (
+        *("noise", "bias_effect", "variance_effect"),
+    ),
+    "Empirical risk and the overfit penalty add up to the true risk": (
+        *("empirical_risk", "overfit_penalty"),
+    ),
+    "Noise and the errors of approximation, estimation and optimisation add up to the true risk": (
+        *("noise", "approximation_error", "estimation_error", "optimisation_error"),
+    ),
+}
+# Along these, each fit is at least as close to its training rows as the one before (or after).
+_NESTED = {
+    ("polynomial", "degree"): 1,
+    ("linear", "first"): 1,
+    ("basis", "terms"): 1,
+    ("tree", "depth"): 1,
+    ("gradient_descent", "steps"): 1,
+    **{(name, "alpha"): -1 for name in ("polynomial", "linear", "ridge", "basis")},
+}
+
+
+def theorems(design: Design[Any], outline: Outline, cells: list[Cell]) -> Iterator[Found]:
+    if outline.kind == "selection_bias":
+        yield from _hoeffding(cells)
+    points = [c for c in cells if isinstance(c, RiskCell) and not isinstance(c, RuleCell)]
+    for cell in points:
+        yield from _adds_up(cell)
+        yield from _finite_class(cell, design)
+        if cell.setup:
+            yield from _minimiser(cell)
+    yield from _nested(points)
+    # Rows of a table that are grouped or ordered are not exchangeable.
+    if points and not (design.experiment.data.groups or design.experiment.data.time):
+        yield from held_out(design.experiment, outline, points)
+        yield from selection(outline, [cell for cell in cells if isinstance(cell, RuleCell)])
+
+
+def _hoeffding(cells: list[Cell]) -> Iterator[Found]:
+    statement = "The best of M looks better than it is by at most √(ln M / 2v)"
+    for cell in cells:
+        if rows := cell.labels["validation_size"]:
+            least = 0.5 - math.sqrt(math.log(cell.labels["candidates"]) / (2 * rows))
+            estimate = cell.estimates["min_validation_risk"]
+            yield statement, "min_validation_risk", Comparison(cell, estimate, "at least", least)
+
+
+def _adds_up(cell: RiskCell) -> Iterator[Found]:
+    """An identity of the same replicates holds to rounding, however heavy the tail."""
+    for statement, names in _PARTS.items():
+        used = [n for n in names if n != "optimisation_error" or cell.facts.get("inexact")]
+        if cell.complete("true_risk", *used):
+            parts = [cell.estimates[name].value for name in used]
+            rounding = RELATIVE_ROUNDING * sum(map(abs, parts))
+            whole = cell.estimates["true_risk"].value
+            comparison = Comparison(cell, Estimate(sum(parts)), "equals", whole, rounding)
+            yield statement, "true_risk", comparison
+
+
+def _minimiser(cell: RiskCell) -> Iterator[Found]:
+    if cell.facts.get("minimises") != cell.loss:
+        return
+    rows = cell.estimates
+    if cell.complete("overfit_penalty") and not cell.facts["inexact"]:
+        statement = "The empirical risk of its own minimiser is optimistic"
+        comparison = Comparison(cell, rows["overfit_penalty"], "at least", 0.0)
+        yield statement, "overfit_penalty", comparison
+    # The mean of fits from a linear space lies in it, so it is no better than its best member.
+    if cell.complete("bias2", "approximation_error") and cell.facts["coefficients"] is not None:
+        bias2, least = rows["bias2"], rows["approximation_error"]
+        comparison = Comparison(cell, bias2.with_error_of(least), "at least", least.value)
+        yield "In a linear class, bias² is at least the approximation error", "bias2", comparison
+
+
+def _finite_class(cell: RiskCell, design: Design[Any]) -> Iterator[Found]:
+    if design.experiment.bound and cell.complete("bound_violated"):
+        delta, violated = design.experiment.bound.delta, cell.estimates["bound_violated"]
+        statement = "The finite-class bound fails in at most a share δ of the samples"
+        yield statement, "bound_violated", Comparison(cell, violated, "at most", delta)
+    if cell.complete("bound", "estimation_quantile"):
+        quantile, bound = cell.estimates["estimation_quantile"], cell.estimates["bound"]
+        statement = "The 1 − δ quantile of the estimation error is within the finite-class bound"
+        yield statement, "estimation_quantile", Comparison(cell, quantile, "at most", bound.value)
+
+
+def _nested(cells: list[RiskCell]) -> Iterator[Found]:
+    """True of each sample, and so of the means to rounding."""
+    for (estimator, name), direction in _NESTED.items():
+        eligible = [c for c in cells if c.estimator == estimator and _is_nested(c, name)]
+        for run in runs_along(eligible, name):
+            for simple, rich in pairwise(run[::direction]):
+                before, after = (cell.estimates["empirical_risk"] for cell in (simple, rich))
+                exact = replace(after, mcse=0.0, heavy=False)
+                comparison = Comparison(rich, exact, "at most", before.value)
+                yield "A richer fit never has a higher empirical risk", "empirical_risk", comparison
+
+
+def _is_nested(cell: RiskCell, name: str) -> bool:
+    given = cell.parameters
+    if cell.loss != "squared" or given.get(name) is None or not cell.complete("empirical_risk"):
+        return False
+    if cell.estimator == "gradient_descent":  # a rate of the user's may overshoot
+        return given.get("rate") is None and given.get("objective") != "cubes"
+    return name == "alpha" or not (given.get("alpha") or given.get("family") == "steps")
