@@ -6,7 +6,11 @@ from typing import Any
 import numba
 
 # Sums may be reordered, so that they vectorise. NaN keeps its meaning: it marks a failed fit.
-_OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "fastmath": {"reassoc", "contract"},
+    "error_model": "numpy",
+}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -14,7 +18,16 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
     Numba's cache notices edits only to a kernel's own file, so a kernel calls no other file's.
     """
+    return _compile(function, _OPTIONS)
+
+
+def strict_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel whose arithmetic is done as it is written, for where rounding settles ties."""
+    return _compile(function, _OPTIONS | {"fastmath": False})
+
+
+def _compile(function: Callable[..., Any], options: dict[str, Any]) -> Callable[..., Any]:
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(**options)(function)

@@ -45,7 +45,10 @@ def assemble(
         inner_task = replace(task, dimension=min(screen or task.dimension, task.dimension))
         if built_in:
             _check_task(built_in, inner_task, population)
-            learner = built_in.build(path, inner_task)
+            moved = scale or inner_task.dimension < task.dimension
+            learner = built_in.build(
+                path, replace(inner_task, interval=None) if moved else inner_task
+            )
         else:
             with under("estimator"):
                 source = load_object(model.estimator, folder)

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from simlib.arrays import Array
+from simlib.errors import InputError
 from simlib.learners.least_squares import LeastSquares
 from simlib.learners.parameters import Parameter, choice, number, penalty, whole
 from simlib.learners.protocol import Point, Task, Traits
@@ -25,13 +26,16 @@ class Basis(LeastSquares):
     inputs = 1
     scaled_on_tables = False
 
+    def __init__(self, path: list[Point], task: Task) -> None:
+        super().__init__(path, task)
+        self._interval = interval_of(path[0], task)
+
     @classmethod
     def shared_work(cls, point: Point) -> Hashable:
         return point["terms"], point["family"], point["low"], point["high"]
 
     def design(self, x: Array) -> Array:
-        point = self.path[0]
-        low, high = interval_of(point, self.task)
+        point, (low, high) = self.path[0], self._interval
         t, k = (x - low) / (high - low), np.arange(1, point["terms"] + 1)
         if point["family"] == "cosine":
             return np.cos(np.pi * k * t)
@@ -46,8 +50,11 @@ class Basis(LeastSquares):
 
 
 def interval_of(point: Point, task: Task) -> tuple[float, float]:
-    low, high = task.interval or (0.0, 1.0)
-    return (
-        low if point["low"] is None else point["low"],
-        high if point["high"] is None else point["high"],
-    )
+    low, high = task.interval or (None, None)
+    low = low if point["low"] is None else point["low"]
+    high = high if point["high"] is None else point["high"]
+    if low is None or high is None:
+        raise InputError("needs the interval of its scaled or screened input. Give low and high.")
+    if low >= high:
+        raise InputError(f"has the interval from {low:g} to {high:g}. Put low below high.")
+    return low, high

@@ -15,6 +15,7 @@ class Constant(Learner):
     scaled_on_tables = False
     has_shortcut = True
     releases_gil = True
+    keeps_class = True
 
     def predict(self, train: Training, queries: Sequence[Array]) -> Fitted:
         mean = self.channels(train.y).mean(axis=1, keepdims=True)

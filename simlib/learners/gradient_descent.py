@@ -10,8 +10,8 @@ from simlib.arrays import Array
 from simlib.errors import InputError
 from simlib.learners.least_squares import Decomposition, decompose
 from simlib.learners.linear import Linear
-from simlib.learners.parameters import Parameter, choice, number, whole
-from simlib.learners.polynomial import MAX_DEGREE, Polynomial, powers
+from simlib.learners.parameters import Parameter, choice, positive, whole
+from simlib.learners.polynomial import MAX_DEGREE, Polynomial
 from simlib.learners.protocol import Fitted, Learner, Point, Task, Training, Traits
 
 _MOST_ITERATED = 10_000
@@ -26,11 +26,12 @@ class GradientDescent(Learner):
     parameters: ClassVar[dict[str, Parameter]] = {
         "steps": whole(0, 10**12, direction=1),
         "degree": whole(0, MAX_DEGREE, default=1, direction=1),
-        "rate": number(1e-300, default=None),
+        "rate": positive(default=None),
         "objective": choice("squares", "cubes"),
     }
     failure = "the descent ran away"
     releases_gil = True
+    keeps_class = True
 
     def __init__(self, path: list[Point], task: Task) -> None:
         super().__init__(path, task)
@@ -91,7 +92,10 @@ class GradientDescent(Learner):
 
 
 def with_constant(x: Array, degree: int) -> Array:
-    return np.concatenate([np.ones((*x.shape[:-1], 1)), powers(x, degree)], axis=-1)
+    """1, x, x², … for one input. Several inputs are taken at degree 1 or not at all."""
+    if x.shape[-1] == 1:
+        x = np.cumprod(np.repeat(x, degree, axis=-1), axis=-1)
+    return np.concatenate([np.ones((*x.shape[:-1], 1)), x if degree else x[..., :0]], axis=-1)
 
 
 def require_one_input_for(degree: int, task: Task) -> None:

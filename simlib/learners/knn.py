@@ -66,10 +66,7 @@ def _walk_outwards(line: Array, order: Array, points: Array, starts: Array, k: i
             left = right - rank - 1
             to_left = points[q] - line[left] if left >= 0 else np.inf
             to_right = line[right] - points[q] if right <= last else np.inf
-            if to_left == to_right:
-                go_right = order[right] < order[left]
-            else:
-                go_right = to_right < to_left
+            go_right = order[right] < order[left] if to_left == to_right else to_right < to_left
             nearest[rank, q] = order[left + go_right * (rank + 1)]
             starts[q] += go_right
     return nearest

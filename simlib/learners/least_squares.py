@@ -33,11 +33,12 @@ class Decomposition:
 
     def ridge(self, alphas: Array) -> Array:
         """The gains of each penalty. With none, they give the solution of minimum norm."""
-        return self.s / np.where(self.s > 0, self.s**2 + alphas[:, None], 1.0)
+        s = np.where(self.s > 0, self.s, np.inf)
+        return 1 / (s + alphas[:, None] / s)  # s / (s² + alpha), where s² might overflow
 
 
 def decompose(design: Array, y: Array, intercept: bool) -> Decomposition:
-    fits, _, columns = design.shape
+    fits, rows, columns = design.shape
     centre, mean = np.zeros((fits, 1, columns)), np.zeros((fits, 1, 1))
     if intercept:
         # Subtracting one row first leaves a constant column at exactly zero.
@@ -45,18 +46,43 @@ def decompose(design: Array, y: Array, intercept: bool) -> Decomposition:
         offset = shifted.mean(axis=1, keepdims=True)
         centre, design = design[:, :1] + offset, shifted - offset
         mean = y.mean(axis=1)[:, None, None]
-    finite = np.isfinite(design).all(axis=(1, 2), keepdims=True)
-    design, mean = np.where(finite, design, 0.0), np.where(finite, mean, np.nan)
-    # With the longest columns first, the small singular values of a graded design stay accurate.
-    lengths = np.linalg.norm(design, axis=1, keepdims=True)
-    order = np.argsort(-lengths, axis=2, stable=True)
-    u, s, vt = np.linalg.svd(np.take_along_axis(design, order, 2), full_matrices=False)
-    vt = np.take_along_axis(vt, np.argsort(order, axis=2), 2)
-    # A column in small units is no sign of collinearity, so rank is judged on unit columns.
-    for fit in np.flatnonzero((s <= 1e-10 * s[:, :1]).any(axis=1)):
-        unit_columns = design[fit] / np.where(lengths[fit] > 0, lengths[fit], 1.0)
-        s[fit, np.linalg.matrix_rank(unit_columns) :] = 0.0
+    lengths = np.sqrt(np.einsum("frj,frj->fj", design, design))
+    if not (finite := np.isfinite(lengths).all(axis=1)[:, None, None]).all():
+        design, mean = np.where(finite, design, 0.0), np.where(finite, mean, np.nan)
+        lengths = np.where(finite[:, 0], lengths, 0.0)
+    u, s, vt = _svd(design, lengths, centre[:, 0])
+    s[:, rows - intercept :] = 0.0
     return Decomposition(centre, mean, u, s[:, None], vt, (y[:, None] - mean) @ u)
+
+
+def _svd(design: Array, lengths: Array, centre: Array) -> tuple[Array, Array, Array]:
+    """With the singular values that are only rounding set to zero."""
+    _, rows, columns = design.shape
+    divisors = np.where(lengths > 0, lengths, np.inf)
+    # A column far from zero was rounded more coarsely than its centred values suggest.
+    offset = (np.abs(centre) * np.sqrt(rows) / divisors).max(axis=1, initial=0.0)
+    negligible = np.minimum(1e-15 * (max(rows, columns) + offset), 1e-8)
+    u, s, vt = np.linalg.svd(design, full_matrices=False)
+    s[s <= negligible[:, None] * s[:, :1]] = 0.0
+    graded = lengths.max(axis=1, initial=0.0) > 1e4 * divisors.min(axis=1, initial=np.inf)
+    for fit in np.flatnonzero(graded):
+        u[fit], s[fit], vt[fit] = _graded_svd(design[fit], lengths[fit], negligible[fit])
+    return u, s, vt
+
+
+def _graded_svd(design: Array, lengths: Array, negligible: float) -> tuple[Array, Array, Array]:
+    """By Jacobi's method, which keeps small singular values accurate whatever the columns' units.
+
+    A column in small units is no sign of collinearity, so rank is judged on unit columns.
+    """
+    from scipy.linalg.lapack import dgejsv
+
+    wide = design.shape[1] > design.shape[0]
+    s, u, v, work, _, _ = dgejsv(design.T if wide else design, joba=2, jobr=0, jobp=0)
+    unit_columns = design / np.where(lengths > 0, lengths, 1.0)
+    s[np.linalg.matrix_rank(unit_columns, rtol=negligible) :] = 0.0
+    s *= work[0] / work[1]
+    return (v, s, u.T) if wide else (u, s, v.T)
 
 
 class LeastSquares(Learner):

@@ -6,7 +6,7 @@ from typing import ClassVar
 from simlib.arrays import Array
 from simlib.learners.least_squares import LeastSquares
 from simlib.learners.parameters import Parameter, penalty, switch, whole
-from simlib.learners.protocol import Point, Traits
+from simlib.learners.protocol import Point, Task, Traits
 from simlib.study import limits
 
 
@@ -17,6 +17,10 @@ class Linear(LeastSquares):
         "intercept": switch(True),
     }
     scaled_on_tables = False
+
+    def __init__(self, path: list[Point], task: Task) -> None:
+        super().__init__(path, task)
+        self.keeps_class = self.intercept
 
     @classmethod
     def shared_work(cls, point: Point) -> Hashable:

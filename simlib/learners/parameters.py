@@ -36,6 +36,15 @@ def number(least: float | None, default: Any = REQUIRED, direction: int = 0) -> 
     return Parameter(check, default, direction)
 
 
+def positive(default: Any, direction: int = 0) -> Parameter:
+    def check(value: Any) -> float:
+        if not grids.is_number(value) or value <= 0:
+            raise InputError(f"{value} will not do. Give a number above 0.")
+        return float(value)
+
+    return Parameter(check, default, direction)
+
+
 def penalty(default: Any = 0.0) -> Parameter:
     return number(0, default, direction=-1)
 

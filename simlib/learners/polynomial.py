@@ -7,9 +7,9 @@ import numpy as np
 
 from simlib.arrays import Array
 from simlib.learners import polynomial_kernels as kernels
-from simlib.learners.least_squares import LeastSquares
 from simlib.learners.parameters import Parameter, penalty, whole
 from simlib.learners.protocol import Fitted, Learner, Point, Prediction, Task, Training, Traits
+from simlib.learners.ridge_polynomial import RidgePolynomial
 
 MAX_DEGREE = 100
 
@@ -24,6 +24,7 @@ class Polynomial(Learner):
     failure = "there were fewer distinct inputs than coefficients"
     has_shortcut = True
     releases_gil = True
+    keeps_class = True
 
     def __init__(self, path: list[Point], task: Task) -> None:
         super().__init__(path, task)
@@ -73,21 +74,6 @@ class Polynomial(Learner):
         if self._degrees == list(range(self._highest + 1)):
             return {"number": every_degree}
         return {"number": every_degree.take(self._degrees, axis=1)}
-
-
-class RidgePolynomial(LeastSquares):
-    def design(self, x: Array) -> Array:
-        return powers(x, self.path[0]["degree"])
-
-    def traits(self, index: int) -> Traits:
-        return Traits(degree=self.path[0]["degree"])
-
-
-def powers(x: Array, degree: int) -> Array:
-    """x, x², … for one input; several inputs stay as they are, and degree 0 has none."""
-    if x.shape[-1] != 1:
-        return x if degree else x[..., :0]
-    return np.cumprod(np.repeat(x, degree, axis=-1), axis=-1)
 
 
 def _column(x: Array) -> Array:

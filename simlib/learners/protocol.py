@@ -94,6 +94,7 @@ class Learner(ABC):
     failure : why a fit may come out as NaN
     has_shortcut : whether `leave_one_out` is implemented
     releases_gil : whether threads serve as well as processes
+    keeps_class : whether shifting and scaling the inputs leaves the model class as it is
     """
 
     parameters: ClassVar[dict[str, Parameter]] = {}
@@ -103,6 +104,7 @@ class Learner(ABC):
     failure = "the fit was not finite"
     has_shortcut = False
     releases_gil = False
+    keeps_class = False
 
     def __init__(self, path: list[Point], task: Task) -> None:
         self.path = path

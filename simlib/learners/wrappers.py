@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from simlib.arrays import Array
-from simlib.learners.protocol import Fitted, Learner, Training, Traits
+from simlib.learners.protocol import Fitted, Learner, Training, Traits, query_of
 
 
 class Wrapper(Learner):
@@ -65,7 +65,15 @@ class Scaled(Transformed):
         return lambda x: (x - centre) / spread
 
     def traits(self, index: int) -> Traits:
-        return Traits(degree=self.inner.traits(index).degree)
+        traits = self.inner.traits(index)
+        return traits if self.inner.keeps_class else Traits(degree=traits.degree)
+
+    def exact(self) -> Learner | None:
+        exact = self.inner.exact()
+        return exact and Scaled(exact)
+
+    def best_in_class(self, x: Array, mean: Array) -> Callable[[Array], Array] | None:
+        return self.inner.best_in_class(x, mean) if self.inner.keeps_class else None
 
 
 class Screened(Transformed):
@@ -80,6 +88,10 @@ class Screened(Transformed):
         self.task = replace(inner.task, dimension=dimension)
         self.keep, self.leak = keep, leak
 
+    def exact(self) -> Learner | None:
+        exact = self.inner.exact()
+        return exact and Screened(exact, self.keep, self.leak, self.task.dimension)
+
     def transformation(self, train: Training) -> Callable[[Array], Array]:
         seen = train.whole if self.leak and train.whole else train
         targets = self.channels(seen.y)
@@ -91,8 +103,5 @@ class Screened(Transformed):
         kept = np.argsort(-strength, axis=1, stable=True)[:, : self.keep]
         kept = np.repeat(kept, len(train.y) // len(seen.y), axis=0)
         return lambda at: np.stack(
-            [
-                at[fit if len(at) > 1 else 0].take(columns, axis=1)
-                for fit, columns in enumerate(kept)
-            ]
+            [query_of(at, fit).take(columns, axis=1) for fit, columns in enumerate(kept)]
         )

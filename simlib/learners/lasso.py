@@ -1,0 +1,99 @@
+"""The lasso by coordinate descent, each penalty starting from the solution of the one above."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.compiled import kernel
+from simlib.learners.adapter import Adapter
+from simlib.learners.parameters import Parameter, positive, switch
+from simlib.learners.protocol import Fitted, Point, Problem, Training
+
+_SWEEPS = 20_000
+_TOLERANCE = 1e-9  # of a coordinate's move, as a change in the fit relative to the length of y
+_UNFINISHED = "Coordinate descent did not converge. Raise alpha, or set scale: true."
+
+
+class Lasso(Adapter):
+    """`alpha` means what it does in scikit-learn's `Lasso`, which is what measures are given."""
+
+    parameters: ClassVar[dict[str, Parameter]] = {
+        "alpha": positive(default=1.0, direction=-1),
+        "intercept": switch(True),
+    }
+    targets = ("numbers",)
+    failure = "the fit was not finite"
+    releases_gil = True
+
+    @classmethod
+    def shared_work(cls, point: Point) -> Hashable:
+        return point["intercept"]
+
+    def make(self, point: Point) -> Any:
+        from sklearn.linear_model import Lasso
+
+        return Lasso(point["alpha"], fit_intercept=point["intercept"], max_iter=_SWEEPS, tol=1e-9)
+
+    def predict(self, train: Training, queries: Sequence[Array]) -> Fitted:
+        intercept = self.path[0]["intercept"]
+        centre = train.x.mean(axis=1, keepdims=True) * intercept
+        mean = train.y.mean(axis=1, keepdims=True) * intercept
+        thresholds = np.array([point["alpha"] for point in self.path]) * train.y.shape[1]
+        columns = np.ascontiguousarray((train.x - centre).swapaxes(1, 2))
+        weights, converged = _paths(columns, train.y - mean, thresholds, np.argsort(-thresholds))
+        offset = mean[..., None] - weights @ centre.swapaxes(1, 2)
+        return Fitted(
+            [{"number": offset + weights @ query.swapaxes(1, 2)} for query in queries],
+            [Problem(*at, "warning", _UNFINISHED) for at in np.argwhere(~converged).tolist()],
+        )
+
+    def seconds(self, rows: int, points: int) -> float:
+        return len(self.path) * self.task.dimension * (1e-6 + 3e-8 * rows + 1e-9 * points)
+
+
+@kernel
+def _paths(columns: Array, y: Array, thresholds: Array, descending: Array) -> tuple[Array, Array]:
+    """The weights, ``(fits, path, inputs)``, and whether each fit converged."""
+    fits, inputs, rows = columns.shape
+    weights = np.empty((fits, len(thresholds), inputs))
+    converged = np.zeros((fits, len(thresholds)), np.bool_)
+    for f in range(fits):
+        w, squares, residual, length = np.zeros(inputs), np.zeros(inputs), y[f].copy(), 0.0
+        for i in range(rows):
+            length += residual[i] ** 2
+            for j in range(inputs):
+                squares[j] += columns[f, j, i] ** 2
+        for p in descending:
+            everywhere = True  # between full sweeps, only the inputs in use are visited
+            for sweep in range(_SWEEPS):
+                move = _sweep(columns[f], squares, thresholds[p], everywhere, w, residual)
+                settled = move <= _TOLERANCE**2 * length
+                if settled and everywhere:
+                    converged[f, p] = True
+                    break
+                everywhere = settled or sweep % 20 == 19
+            for j in range(inputs):
+                weights[f, p, j] = w[j]
+    return weights, converged
+
+
+@kernel
+def _sweep(
+    columns: Array, squares: Array, threshold: float, everywhere: bool, w: Array, residual: Array
+) -> float:
+    """Minimise along each coordinate in turn. Returns the largest squared change in the fit."""
+    largest = 0.0
+    for j in range(len(w)):
+        if squares[j] > 0 and (everywhere or w[j] != 0):
+            pull = w[j] * squares[j]
+            for i in range(len(residual)):
+                pull += columns[j, i] * residual[i]
+            shrunk = np.sign(pull) * max(abs(pull) - threshold, 0.0) / squares[j]
+            step, w[j] = shrunk - w[j], shrunk
+            if step != 0:
+                for i in range(len(residual)):
+                    residual[i] -= step * columns[j, i]
+                largest = max(largest, step * step * squares[j])
+    return largest

@@ -1,0 +1,151 @@
+"""Logistic regression by Newton's method, for a batch of training sets at once."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.learners.adapter import Adapter
+from simlib.learners.naive_bayes import softmax
+from simlib.learners.parameters import Parameter, penalty, switch
+from simlib.learners.protocol import Fitted, Point, Problem, Training
+
+_MOST_COEFFICIENTS = 300  # past this a Hessian costs more than scikit-learn's L-BFGS
+_STEPS = 100
+_TOLERANCE = 1e-9  # of the fall in the summed loss that a step promises
+_SEPARABLE = (
+    "The classes are separable, so the likelihood has no maximum and the probabilities are "
+    "extreme. Give alpha."
+)
+
+
+class Logistic(Adapter):
+    """Minimises the summed log loss plus alpha / 2 times the squared coefficients.
+
+    That is scikit-learn's `LogisticRegression` with C = 1 / alpha, which measures are given.
+    """
+
+    parameters: ClassVar[dict[str, Parameter]] = {"alpha": penalty(), "intercept": switch(True)}
+    targets = ("classes",)
+    failure = "the fit was not finite"
+
+    @classmethod
+    def shared_work(cls, point: Point) -> Hashable:
+        return point["intercept"]
+
+    def make(self, point: Point) -> Any:
+        from sklearn.linear_model import LogisticRegression
+
+        strength = 1 / point["alpha"] if point["alpha"] else float("inf")
+        return LogisticRegression(
+            C=strength, fit_intercept=point["intercept"], max_iter=1_000, tol=1e-7
+        )
+
+    def predict(self, train: Training, queries: Sequence[Array]) -> Fitted:
+        members, intercept = self.channels(train.y), self.path[0]["intercept"]
+        present = members.any(axis=1)
+        wide = train.x.shape[2] * (present.shape[1] - 1) > _MOST_COEFFICIENTS
+        if wide and (present.sum(axis=1) > 1).all():
+            return super().predict(train, queries)
+
+        centre = train.x.mean(axis=1, keepdims=True) * intercept
+        spread = np.sqrt(((train.x - centre) ** 2).mean(axis=1, keepdims=True))
+        spread = np.where(spread > 1e-13 * np.abs(centre), spread, np.inf)  # drops constant inputs
+
+        def design(x: Array) -> Array:
+            standard = ((x - centre) / spread).swapaxes(1, 2)
+            constant = np.full((len(standard), 1, x.shape[1]), float(intercept))
+            return np.concatenate([constant, standard], axis=1)
+
+        per_alpha = np.pad(spread[:, 0] ** -2.0, ((0, 0), (1, 0)))
+        weights, problems = self._weights(design(train.x), members.swapaxes(1, 2), per_alpha)
+        absent = np.where(present, 0.0, -np.inf)[:, None, :, None]
+        by_class = [softmax(weights @ design(query)[:, None] + absent) for query in queries]
+        return Fitted([self.outputs_of(each.swapaxes(2, 3)) for each in by_class], problems)
+
+    def seconds(self, rows: int, points: int) -> float:
+        size = (self.task.dimension + 1) * (len(self.task.classes) - 1)
+        return len(self.path) * (3e-5 + 2e-8 * size * points + rows * (6e-7 + 4e-9 * size**2))
+
+    def _weights(
+        self, design: Array, members: Array, per_alpha: Array
+    ) -> tuple[Array, list[Problem]]:
+        """``(fits, path, classes, columns)``. Each fit has only the classes that it has seen."""
+        weights = np.zeros((len(design), len(self.path), members.shape[1], design.shape[1]))
+        problems = []
+        patterns, pattern_of = np.unique(members.any(axis=2), axis=0, return_inverse=True)
+        for number, seen in enumerate(patterns):
+            fits = np.flatnonzero(pattern_of.ravel() == number)
+            for index, point in enumerate(self.path if seen.sum() > 1 else []):
+                penalties = point["alpha"] * per_alpha[fits]
+                solved, loss = _newton(design[fits], members[fits][:, seen], penalties)
+                weights[fits[:, None], index, np.flatnonzero(seen)] = solved
+                separable = fits[loss < 1e-6].tolist() if not point["alpha"] else []
+                problems += [Problem(fit, index, "warning", _SEPARABLE) for fit in separable]
+        return weights, problems
+
+
+def _contrasts(classes: int) -> Array:
+    """From free scores to the classes' scores, ``(classes, classes - 1)``.
+
+    Orthonormal contrasts make the penalty that on one vector a class, as scikit-learn has it for
+    three classes or more. For two, it has a single vector.
+    """
+    if classes == 2:
+        return np.array([[0.0], [1.0]])
+    return np.linalg.qr(np.eye(classes)[:, 1:] - 1 / classes)[0]
+
+
+def _newton(design: Array, members: Array, penalties: Array) -> tuple[Array, Array]:
+    """The weights, ``(fits, classes, columns)``, and the loss that they reach.
+
+    `design` is ``(fits, columns, rows)`` and `members` is ``(fits, classes, rows)``.
+    """
+    contrasts = _contrasts(members.shape[1])
+    weights = np.zeros((len(design), contrasts.shape[1], design.shape[1]))
+
+    def evaluate(fits: Array, w: Array) -> tuple[Array, Array]:
+        probabilities = softmax(contrasts @ w @ design[fits])
+        likelihoods = np.maximum((probabilities * members[fits]).sum(axis=1), 1e-300)
+        shrinkage = (penalties[fits, None] * w**2).sum(axis=(1, 2)) / 2
+        return probabilities, shrinkage - np.log(likelihoods).sum(axis=1)
+
+    going = np.arange(len(design))
+    probabilities, loss = evaluate(going, weights)
+    for _ in range(_STEPS):
+        x, p, w = design[going], probabilities[going], weights[going]
+        gradient = contrasts.T @ (p - members[going]) @ x.swapaxes(1, 2)
+        gradient += penalties[going, None] * w
+        hessian = _hessian(x, p, contrasts, penalties[going])
+        step = np.linalg.solve(hessian, gradient.reshape(len(x), -1, 1)).reshape(w.shape)
+        promised = (gradient * step).sum(axis=(1, 2))
+        trying = np.arange(len(going))
+        for halvings in range(30):
+            fits, moved = going[trying], w[trying] - step[trying] / 2**halvings
+            new_probabilities, new_loss = evaluate(fits, moved)
+            good = new_loss <= loss[fits] * (1 + 1e-12)
+            weights[fits[good]], loss[fits[good]] = moved[good], new_loss[good]
+            probabilities[fits[good]] = new_probabilities[good]
+            if not len(trying := trying[~good]):
+                break
+        if not len(going := going[promised > _TOLERANCE]):
+            break
+    return contrasts @ weights, loss
+
+
+def _hessian(design: Array, probabilities: Array, contrasts: Array, penalties: Array) -> Array:
+    free, (fits, columns, _) = contrasts.shape[1], design.shape
+    means = contrasts.T @ probabilities
+    hessian = np.empty((fits, free, columns, free, columns))
+    for a in range(free):
+        for b in range(a + 1):
+            product = (contrasts[:, a] * contrasts[:, b]) @ probabilities
+            covariance = product - means[:, a] * means[:, b]
+            block = (design * covariance[:, None]) @ design.swapaxes(1, 2)
+            hessian[:, a, :, b] = hessian[:, b, :, a] = block
+    square = hessian.reshape(fits, free * columns, free * columns)
+    diagonal = np.einsum("fii->fi", square)
+    # The small ridge makes collinear inputs solvable. It changes the steps, not their limit.
+    diagonal += np.tile(penalties, free) + 1e-11 * diagonal.max(axis=1, keepdims=True) + 1e-14
+    return square

@@ -1,0 +1,32 @@
+"""A neural network: scikit-learn's, under this project's parameter names."""
+
+from typing import Any, ClassVar
+
+from simlib.learners.adapter import Adapter
+from simlib.learners.parameters import Parameter, choice, penalty, whole
+from simlib.learners.protocol import Point
+
+
+class Network(Adapter):
+    """One hidden layer, trained by L-BFGS from a random start."""
+
+    parameters: ClassVar[dict[str, Parameter]] = {
+        "hidden": whole(1, 10_000, default=10, direction=1),
+        "alpha": penalty(1e-4),
+        "iterations": whole(1, 1_000_000, default=200, direction=1),
+        "activation": choice("tanh", "relu", "logistic"),
+    }
+
+    def make(self, point: Point) -> Any:
+        from sklearn.neural_network import MLPClassifier, MLPRegressor
+
+        return (MLPClassifier if self.task.classes else MLPRegressor)(
+            hidden_layer_sizes=(point["hidden"],),
+            activation=point["activation"],
+            alpha=point["alpha"],
+            solver="lbfgs",
+            max_iter=point["iterations"],
+        )
+
+    def seconds(self, rows: int, points: int) -> float:
+        return sum(p["iterations"] * (2.5e-4 + 2e-8 * rows * p["hidden"]) for p in self.path)

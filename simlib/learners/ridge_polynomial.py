@@ -1,0 +1,58 @@
+"""Ridge on the raw powers x, x², …, without ever forming them.
+
+On inputs such as years the powers are collinear to the last digit. But ridge is unchanged when
+its columns are rotated, or shifted by constants. Here they are rotated, in as many digits as it
+takes, into columns that differ greatly in length and little in conditioning from Chebyshev's
+polynomials on the inputs' interval.
+"""
+
+import math
+from decimal import Decimal, localcontext
+from functools import lru_cache
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebvander
+
+from simlib.arrays import Array
+from simlib.learners.least_squares import LeastSquares
+from simlib.learners.protocol import Traits
+
+
+class RidgePolynomial(LeastSquares):
+    def design(self, x: Array) -> Array:
+        degree, (low, high) = self.path[0]["degree"], self.task.interval or (-1.0, 1.0)
+        centre, half = (low + high) / 2, (high - low) / 2 or 1.0
+        chebyshev = chebvander((x[..., 0] - centre) / half, degree)[..., 1:]
+        flat = chebyshev.reshape(-1, degree) @ _rotated_powers(centre, half, degree)
+        return flat.reshape(chebyshev.shape)
+
+    def traits(self, index: int) -> Traits:
+        return Traits(degree=self.path[0]["degree"])
+
+
+@lru_cache(maxsize=256)
+def _rotated_powers(centre: float, half: float, degree: int) -> Array:
+    """L with L Lᵀ = B Bᵀ, where B holds the powers' Chebyshev coefficients: pivoted Cholesky."""
+    reach = abs(centre) + half
+    digits_a_degree = 1 + abs(math.log10(reach)) + math.log10(reach / half)
+    with localcontext(prec=40 + int(2 * degree * digits_a_degree)):
+        powers = _chebyshev_coefficients(Decimal(centre), Decimal(half), degree)
+        gram, columns = powers @ powers.T, []
+        for _ in range(degree):
+            pivot = gram.diagonal().argmax()
+            columns.append(gram[pivot] / gram[pivot, pivot].sqrt())
+            gram = gram - np.outer(columns[-1], columns[-1])
+            gram[pivot] = gram[:, pivot] = Decimal(0)
+    return np.array(columns, dtype=float).T
+
+
+def _chebyshev_coefficients(centre: Decimal, half: Decimal, degree: int) -> Array:
+    """A column for each of x, x², …, and a row for each of T₁, T₂, … of (x - centre) / half."""
+    table = np.full((degree + 2, degree + 1), Decimal(0))
+    table[0, 0] = Decimal(1)
+    for k in range(degree):  # t T_j = (T_(j+1) + T_|j-1|) / 2
+        table[:, k + 1] = centre * table[:, k]
+        table[1:, k + 1] += half / 2 * table[:-1, k]
+        table[:-1, k + 1] += half / 2 * table[1:, k]
+        table[1, k + 1] += half / 2 * table[0, k]
+    return table[1:-1, 1:]
