@@ -34,7 +34,7 @@ class Law:
 
     @property
     def entropy(self) -> Array:
-        """NaN where it is not known."""
+        """NaN where there is no density."""
         if self.family.entropy is None:
             return np.asarray(np.nan)
         return self.family.entropy(*self.shapes) + np.log(np.abs(self.scale))
@@ -56,7 +56,6 @@ class Law:
 
     def mean_distance(self, point: Array) -> Array:
         """E|Y - point|, as |a| = 2 max(a, 0) - a."""
-        assert self.family.shortfall is not None
         spread = np.where(self.scale == 0, 1.0, self.scale)
         z = (point - self.location) / spread
         standard = 2 * self.family.shortfall(z, *self.shapes) - z

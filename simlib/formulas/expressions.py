@@ -5,9 +5,8 @@ exhaust the memory, and a node that is not listed here is refused.
 """
 
 import ast
-import math
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache, reduce
 from typing import Any
 
@@ -15,6 +14,7 @@ import numpy as np
 
 from simlib.arrays import Array
 from simlib.errors import InputError, suggest
+from simlib.formulas.functions import CONSTANTS, FUNCTIONS, OPERATORS, REDUCTIONS, where
 
 Variables = Mapping[str, Any]
 
@@ -22,64 +22,9 @@ MAX_CHARACTERS = 2_000
 MAX_DEPTH = 150
 
 
-def _sigmoid(z: Array) -> Array:
-    return np.exp(-np.logaddexp(0.0, -z))
-
-
-def _normal_cdf(z: Array) -> Array:
-    from scipy.special import ndtr
-
-    return ndtr(z)
-
-
-def _round(value: Array, digits: float = 0.0) -> Array:
-    return np.round(value * 10.0**digits) / 10.0**digits
-
-
-_CONSTANTS = {"pi": math.pi, "e": math.e}
-_ONE_ARGUMENT = (
-    *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh"),
-    *("exp", "expm1", "log", "log2", "log10", "log1p", "sqrt", "abs", "sign", "floor", "ceil"),
-)
-# Each function, with the least and the most arguments that it takes.
-_FUNCTIONS: dict[str, tuple[Callable[..., Any], int, int]] = {
-    **{name: (getattr(np, name), 1, 1) for name in _ONE_ARGUMENT},
-    **{f"a{name}": (getattr(np, f"arc{name}"), 1, 1) for name in ("sin", "cos", "tan")},
-    **dict.fromkeys(("min", "minimum"), (lambda *a: reduce(np.minimum, a), 2, 99)),
-    **dict.fromkeys(("max", "maximum"), (lambda *a: reduce(np.maximum, a), 2, 99)),
-    **dict.fromkeys(("sigmoid", "expit"), (_sigmoid, 1, 1)),
-    "ln": (np.log, 1, 1),
-    "normal_cdf": (_normal_cdf, 1, 1),
-    "round": (_round, 1, 2),
-    "clip": (np.clip, 3, 3),
-    "where": (np.where, 3, 3),
-}
-_REDUCTIONS: dict[str, Callable[..., Any]] = {"sum": np.sum, "prod": np.prod, "mean": np.mean}
-_OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: np.add,
-    ast.Sub: np.subtract,
-    ast.Mult: np.multiply,
-    ast.Div: np.divide,
-    ast.FloorDiv: np.floor_divide,
-    ast.Mod: np.mod,
-    ast.Pow: np.power,
-    ast.USub: np.negative,
-    ast.UAdd: np.positive,
-    ast.Not: np.logical_not,
-    ast.And: np.logical_and,
-    ast.Or: np.logical_or,
-    ast.BitAnd: np.logical_and,
-    ast.BitOr: np.logical_or,
-    ast.Lt: np.less,
-    ast.LtE: np.less_equal,
-    ast.Gt: np.greater,
-    ast.GtE: np.greater_equal,
-    ast.Eq: np.equal,
-    ast.NotEq: np.not_equal,
-}
 _NODES = (
     *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Call, ast.keyword),
-    *(ast.Name, ast.Constant, ast.Load, *_OPERATORS),
+    *(ast.Name, ast.Constant, ast.Load, *OPERATORS),
 )
 
 RESERVED_NAMES = frozenset({"x", "n", "i", "j", "pi", "e"})
@@ -181,8 +126,14 @@ def _check(node: ast.AST, text: str, depth: int) -> None:
             f"{text} holds more than arithmetic. Use only finite numbers, names, comparisons and "
             "functions such as sin(x), without attributes, indexes, quotes or imports."
         )
+    if isinstance(node, ast.Compare) and any(map(_is_bitwise, [node.left, *node.comparators])):
+        raise InputError(f"In {text}, & or | would come before the comparison. Write and, or.")
     for child in ast.iter_child_nodes(node):
         _check(child, text, depth + 1)
+
+
+def _is_bitwise(node: ast.expr) -> bool:
+    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitAnd | ast.BitOr)
 
 
 def _value(node: ast.expr, variables: Variables) -> Array:
@@ -196,15 +147,15 @@ def _value(node: ast.expr, variables: Variables) -> Array:
         case ast.Name(name):
             result = _look_up(name, variables)
         case ast.BinOp(left, op, right):
-            result = _OPERATORS[type(op)](of(left), of(right))
+            result = OPERATORS[type(op)](of(left), of(right))
         case ast.UnaryOp(op, operand):
-            result = _OPERATORS[type(op)](of(operand))
+            result = OPERATORS[type(op)](of(operand))
         case ast.BoolOp(op, values):
-            result = reduce(_OPERATORS[type(op)], map(of, values))
+            result = reduce(OPERATORS[type(op)], map(of, values))
         case ast.Compare(left, ops, comparators):
             result = _compare([of(left), *map(of, comparators)], ops)
         case ast.IfExp(test, body, orelse):
-            result = np.where(of(test), of(body), of(orelse))
+            result = where(of(test), of(body), of(orelse))
         case ast.Call():
             result = _call(node, variables)
     return np.asarray(result, dtype=float)
@@ -213,12 +164,12 @@ def _value(node: ast.expr, variables: Variables) -> Array:
 def _compare(sides: list[Array], operators: list[ast.cmpop]) -> Array:
     """1 or 0, but NaN where a side is NaN: a failed fit is neither above nor below anything."""
     pairs = zip(operators, sides, sides[1:], strict=False)
-    holds = reduce(np.logical_and, (_OPERATORS[type(op)](a, b) for op, a, b in pairs))
+    holds = reduce(np.logical_and, (OPERATORS[type(op)](a, b) for op, a, b in pairs))
     return np.where(reduce(np.logical_or, map(np.isnan, sides)), np.nan, holds)
 
 
 def _look_up(name: str, variables: Variables) -> Any:
-    value = variables.get(name, _CONSTANTS.get(name))
+    value = variables.get(name, CONSTANTS.get(name))
     if isinstance(value, str):
         numbers = {key: other for key, other in variables.items() if not isinstance(other, str)}
         return _value(_parse(value.strip()), numbers)
@@ -227,7 +178,7 @@ def _look_up(name: str, variables: Variables) -> Any:
     if name in variables:
         raise InputError(f"{name} is not a number here. Give it a number, or leave it out.")
     known = [key for key, other in variables.items() if not callable(other)]
-    raise InputError(f"{name} is not a name here. {suggest(name, [*known, *_CONSTANTS])}")
+    raise InputError(f"{name} is not a name here. {suggest(name, [*known, *CONSTANTS])}")
 
 
 def _call(call: ast.Call, variables: Variables) -> Any:
@@ -235,13 +186,13 @@ def _call(call: ast.Call, variables: Variables) -> Any:
     arguments = [_value(argument, variables) for argument in call.args]
     if callable(variables.get(name)):
         return variables[name](*arguments)
-    if name in _REDUCTIONS and "j" in variables:
+    if name in REDUCTIONS and "j" in variables:
         _check_arguments(call, 1, 1)
         terms = np.broadcast_arrays(arguments[0], variables["j"])[0]
-        return _REDUCTIONS[name](terms, axis=-1, keepdims=True)
-    if name not in _FUNCTIONS:
-        raise InputError(f"{name} is not a function here. {suggest(name, _FUNCTIONS)}")
-    function, least, most = _FUNCTIONS[name]
+        return REDUCTIONS[name](terms, axis=-1, keepdims=True)
+    if name not in FUNCTIONS:
+        raise InputError(f"{name} is not a function here. {suggest(name, FUNCTIONS)}")
+    function, least, most = FUNCTIONS[name]
     _check_arguments(call, least, most)
     return function(*arguments)
 

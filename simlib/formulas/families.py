@@ -42,7 +42,7 @@ class Family:
     draw: Callable[..., Array]
     moments: Callable[..., tuple[Any, Any]]
     quantile: Callable[..., Array]
-    shortfall: Callable[..., Array] | None = None
+    shortfall: Callable[..., Array]
     entropy: Callable[..., Any] | None = None
     centred: bool = False
 
@@ -88,6 +88,16 @@ def _lognormal_shortfall(z: Array, sigma: Array) -> Array:
 def _beta_shortfall(z: Array, a: Array, b: Array) -> Array:
     inside, below = np.clip(z, 0, 1), _special().betainc
     return z * below(a, b, inside) - a / (a + b) * below(a + 1, b, inside)
+
+
+def _beta_entropy(a: Array, b: Array) -> Array:
+    psi = _special().digamma
+    return _special().betaln(a, b) - (a - 1) * psi(a) - (b - 1) * psi(b) + (a + b - 2) * psi(a + b)
+
+
+def _integers_shortfall(z: Array, count: Array) -> Array:
+    below = np.clip(np.ceil(z), 0, count)
+    return below * (z - (below - 1) / 2) / count
 
 
 _STUDENT: dict[str, Any] = {
@@ -190,6 +200,7 @@ FAMILIES: dict[str, Family] = {
         moments=lambda a, b: (a / (a + b), a * b / ((a + b) ** 2 * (a + b + 1))),
         quantile=lambda u, a, b: _special().betaincinv(a, b, u),
         shortfall=_beta_shortfall,
+        entropy=_beta_entropy,
     ),
     "bernoulli": Family(
         parameters=("p",),
@@ -209,6 +220,7 @@ FAMILIES: dict[str, Family] = {
         draw=lambda rng, size, count: np.floor(rng.random(size) * count),
         moments=lambda count: ((count - 1) / 2, (count**2 - 1) / 12),
         quantile=lambda u, count: np.minimum(np.floor(u * count), count - 1),
+        shortfall=_integers_shortfall,
     ),
 }
 ALIASES = dict.fromkeys(("student", "student_t", "t"), "standard_t")

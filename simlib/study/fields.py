@@ -29,7 +29,7 @@ class Section(BaseModel):
         if values is None:
             return {}
         if isinstance(values, dict) and cls.model_config["extra"] == "forbid":
-            for key in values.keys() - cls.model_fields.keys():
+            for key in (key for key in values if key not in cls.model_fields):
                 raise InputError(f"is not a key. {suggest(key, cls.model_fields)}", (str(key),))
         return values
 

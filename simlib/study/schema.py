@@ -85,7 +85,9 @@ class Verdict(Section):
     """Asks of a table: more data, or a bigger model?"""
 
     simple: Annotated[list[Text], Listed, Field(min_length=1)]
-    """The models that a bigger one has to beat. All others count as flexible."""
+    """The models that a bigger one has to beat."""
+    flexible: Annotated[list[Text], Listed, Field(min_length=1)] | None = None
+    """The bigger models. By default all that are not simple."""
 
 
 class _Experiment(Section):

@@ -1,0 +1,85 @@
+"""The constants, functions and operators that a formula may use."""
+
+import ast
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from simlib.arrays import Array
+
+
+def _sigmoid(z: Array) -> Array:
+    return np.exp(-np.logaddexp(0.0, -z))
+
+
+def _normal_cdf(z: Array) -> Array:
+    from scipy.special import ndtr
+
+    return ndtr(z)
+
+
+def _round(value: Array, digits: float = 0.0) -> Array:
+    return np.round(value * 10.0**digits) / 10.0**digits
+
+
+# NaN stands for "unknown" in conditions: a failed fit makes them neither true nor false.
+def _not(a: Array) -> Array:
+    return 1 - np.abs(np.sign(a))
+
+
+def _and(a: Array, b: Array) -> Array:
+    return np.where((a == 0) | (b == 0), 0.0, np.abs(np.sign(a) * np.sign(b)))
+
+
+def _or(a: Array, b: Array) -> Array:
+    return _not(_and(_not(a), _not(b)))
+
+
+def where(condition: Array, then: Array, otherwise: Array) -> Array:
+    return np.where(np.isnan(condition), np.nan, np.where(condition, then, otherwise))
+
+
+CONSTANTS = {"pi": math.pi, "e": math.e}
+_ONE_ARGUMENT = (
+    *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh"),
+    *("exp", "expm1", "log", "log2", "log10", "log1p", "sqrt", "abs", "sign", "floor", "ceil"),
+)
+# Each function, with the least and the most arguments that it takes.
+FUNCTIONS: dict[str, tuple[Callable[..., Any], int, int]] = {
+    **{name: (getattr(np, name), 1, 1) for name in _ONE_ARGUMENT},
+    **{f"a{name}": (getattr(np, f"arc{name}"), 1, 1) for name in ("sin", "cos", "tan")},
+    **dict.fromkeys(("min", "minimum"), (lambda *a: reduce(np.minimum, a), 2, 99)),
+    **dict.fromkeys(("max", "maximum"), (lambda *a: reduce(np.maximum, a), 2, 99)),
+    **dict.fromkeys(("sigmoid", "expit"), (_sigmoid, 1, 1)),
+    "ln": (np.log, 1, 1),
+    "normal_cdf": (_normal_cdf, 1, 1),
+    "round": (_round, 1, 2),
+    "clip": (np.clip, 3, 3),
+    "where": (where, 3, 3),
+}
+REDUCTIONS: dict[str, Callable[..., Any]] = {"sum": np.sum, "prod": np.prod, "mean": np.mean}
+OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.FloorDiv: np.floor_divide,
+    ast.Mod: np.mod,
+    ast.Pow: np.power,
+    ast.USub: np.negative,
+    ast.UAdd: np.positive,
+    ast.Not: _not,
+    ast.And: _and,
+    ast.Or: _or,
+    ast.BitAnd: _and,
+    ast.BitOr: _or,
+    ast.Lt: np.less,
+    ast.LtE: np.less_equal,
+    ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
+    ast.Eq: np.equal,
+    ast.NotEq: np.not_equal,
+}
