@@ -72,13 +72,23 @@ class Adapter(Learner):
     def seconds(self, rows: int, points: int) -> float:
         return len(self.path) * (1.5e-3 + 1e-7 * rows * self.task.dimension)
 
+    @cached_property
+    def _labels(self) -> Array:
+        """The classes as the user wrote them, but for fractions, which scikit-learn refuses."""
+        labels = np.asarray(self.task.classes)
+        return labels.astype(str) if labels.dtype.kind == "f" and (labels % 1).any() else labels
+
+    @cached_property
+    def _label_order(self) -> Array:
+        return np.argsort(self._labels)
+
     def _given(self, x: Array) -> Any:
         """A copy, since an estimator may work in place."""
         return self.present(x) if self.present else x.copy()
 
     def _fit(self, prototype: "Prototype", train: Training, fit: int) -> Any:
         model, y = prototype.fresh(int(train.seeds[fit])), train.y[fit]
-        labels = np.asarray(self.task.classes)[y.astype(int)] if self.task.classes else y.copy()
+        labels = self._labels[y.astype(int)] if self.task.classes else y.copy()
         model.fit(self._given(train.x[fit]), labels)
         return model
 
@@ -101,10 +111,12 @@ class Adapter(Learner):
         return result
 
     def _codes(self, labels: Any) -> Array:
-        distinct, inverse = np.unique(np.asarray(labels), return_inverse=True)
-        if not set(distinct.tolist()) <= set(self.task.classes):
+        """Each label's position among the classes."""
+        order = self._label_order
+        codes = order.take(np.searchsorted(self._labels, labels, sorter=order), mode="clip")
+        if not (self._labels[codes] == labels).all():
             raise ValueError("the model predicted a value that is not a class; use a classifier")
-        return np.array([self.task.classes.index(label) for label in distinct.tolist()])[inverse]
+        return codes
 
 
 class Prototype:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from simlib.arrays import Array
-from simlib.learners.protocol import Fitted, Learner, Prediction, Training, query_of
+from simlib.learners.protocol import Fitted, Learner, Prediction, Training, Traits, query_of
 from simlib.learners.wrappers import Wrapper
 from simlib.tables import Encoder
 
@@ -38,11 +38,19 @@ class OnTable(Wrapper):
         encoded = (self.encode(train, fit, [])[0] for fit in range(len(train.y)))
         return _stack([self.inner.leave_one_out(each) for each in encoded])
 
+    def traits(self, index: int) -> Traits:
+        """With text the columns vary by training set, and no table shows a class's best member."""
+        if self.encoder.has_text:
+            return Traits()
+        return replace(self.inner.traits(index), minimises=None)
+
     def estimator(self, train: Training, index: int) -> Any:
         return self.inner.estimator(self.encode(train, 0, [])[0], index)
 
     def seconds(self, rows: int, points: int) -> float:
-        return 2e-4 + super().seconds(rows, points)
+        """Encoded text widens the table, which costs about as much as more rows would."""
+        widening = self.encoder.width / self.task.dimension
+        return 2e-4 + super().seconds(round(rows * max(widening, 1)), points)
 
     def encode(
         self, train: Training, fit: int, others: list[Array]

@@ -37,14 +37,9 @@ class UsersModel(Adapter):
         return self._holds("ColumnTransformer")
 
     def seconds(self, rows: int, points: int) -> float:
-        """An ensemble is taken to cost a tree for each member."""
-        total = 0.0
-        for prototype in self.prototypes:
-            sizes = [v for k, v in prototype.nested.items() if k.endswith("n_estimators") and v]
-            if "max_bins" in prototype.nested:
-                sizes.append(prototype.nested.get("max_iter", 100))
-            total += sum(sizes) * (1.2e-3 + 2e-7 * rows * self.task.dimension)
-        return total + super().seconds(rows, points)
+        parts = [part for one in self.prototypes for part in (one.model, *one.nested.values())]
+        trees = sum(_ensemble_seconds(part, rows, self.task) for part in parts)
+        return trees + super().seconds(rows, points)
 
     def check(self) -> None:
         """Refuse what could never work. A model that fails as it is fitted is reported later."""
@@ -83,9 +78,9 @@ class UsersModel(Adapter):
         model = prototype.model
         if not (hasattr(model, "fit") and hasattr(model, "predict")):
             raise InputError("does not give an estimator. Return an object with fit and predict.")
-        if self.task.classes and self.task.outputs != {"label"}:
-            if not hasattr(model, "predict_proba"):
-                raise InputError("has no predict_proba, which this loss needs. Use zero_one loss.")
+        needs_probabilities = self.task.classes and self.task.outputs != {"label"}
+        if needs_probabilities and not hasattr(model, "predict_proba"):
+            raise InputError("has no predict_proba, which this loss needs. Use zero_one loss.")
         kind = _estimator_type(model)
         if kind == ("regressor" if self.task.classes else "classifier"):
             target = "classes" if self.task.classes else "numbers"
@@ -98,6 +93,25 @@ class UsersModel(Adapter):
         except ValueError as error:
             named = tuple(name for name in self.path[0] if f"'{name}'" in str(error))
             raise InputError(f"{error} Change it.", named[:1]) from None
+
+
+def task_of(source: Any) -> str | None:
+    """The task that a class's or a function's estimator is made for, if it says."""
+    kind = _estimator_type(Prototype(lambda _: source(), {}).model)
+    return {"regressor": "regression", "classifier": "classification"}.get(kind or "")
+
+
+def _ensemble_seconds(model: Any, rows: int, task: Task) -> float:
+    """Roughly what the trees of scikit-learn's ensembles cost. Anything else counts as none."""
+    name, cells = type(model).__name__, rows * task.dimension
+    trees = getattr(model, "n_estimators", None)
+    if name.startswith("HistGradientBoosting"):
+        trees = model.max_iter * (len(task.classes) if len(task.classes) > 2 else 1)
+        leaves = min(model.max_leaf_nodes or rows, rows / max(model.min_samples_leaf, 1))
+        return trees * (3e-4 + leaves * (2e-5 + 2e-6 * task.dimension) + 4e-9 * cells)
+    if not isinstance(trees, int):
+        return 0.0
+    return trees * (7e-4 + cells * (1e-7 if name.startswith("ExtraTrees") else 5e-7))
 
 
 def _estimator_type(model: Any) -> str | None:

@@ -27,8 +27,12 @@ class Generated(Sampler):
             if not callable(self._function):
                 raise InputError("is not a function. Name one, as my_data.py:draw.")
             self._factors = _accepted(self._function, variables)
+            self._by_name = {"n", "rng"} <= set(inspect.signature(self._function).parameters)
+            self._names: list[str] = []
             x, y = self._call(np.random.default_rng(0), _PROBE_ROWS)
             again = self._call(np.random.default_rng(0), _PROBE_ROWS)
+            if y.dtype.kind == "f":
+                self._coded(y)
             if not (np.array_equal(x, again[0]) and np.array_equal(y, again[1])):
                 raise InputError("is not reproducible. Take every random number from its rng.")
             self.dimension = x.shape[1]
@@ -40,6 +44,10 @@ class Generated(Sampler):
                 self.classes = tuple(labels.tolist())
             self._coded(y)
         self._interval = (float(x.min()), float(x.max())) if self.dimension == 1 else None
+
+    @property
+    def input_names(self) -> list[str]:
+        return self._names if len(self._names) == self.dimension else super().input_names
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -65,7 +73,11 @@ class Generated(Sampler):
 
     def _call(self, rng: np.random.Generator, rows: int) -> tuple[Array, Array]:
         try:
-            x, y = self._function(n=rows, rng=rng, **self._factors)
+            if self._by_name:
+                x, y = self._function(n=rows, rng=rng, **self._factors)
+            else:
+                x, y = self._function(rows, rng, **self._factors)
+            self._names = [name for name in getattr(x, "columns", ()) if isinstance(name, str)]
             x, y = np.asarray(x, dtype=float), np.asarray(y).reshape(rows)
             x = x.reshape(rows, 1) if x.ndim == 1 else x
         except Exception as error:
@@ -93,5 +105,5 @@ def _accepted(function: Any, variables: Variables) -> dict[str, Any]:
     return {
         name: value
         for name, value in variables.items()
-        if name != "n" and (takes_all or name in parameters)
+        if name not in ("n", "rng") and (takes_all or name in parameters)
     }

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from simlib.arrays import Array
+from simlib.errors import InputError
 from simlib.populations.protocol import Dataset, Population, Rows, Sizes, Split, splits_of
 from simlib.populations.streams import BLOCK, Streams
 from simlib.study.data import Data
@@ -34,6 +35,8 @@ class TablePopulation(Population):
             self._every_row = self._every_row[np.argsort(table.time[self._every_row], stable=True)]
         # Rows that agree in one of these never stand on both sides of a split.
         self._ties = [key for key in (table.groups, table.time) if key is not None]
+        if self._ties:
+            self._check_separable()
 
     @property
     def input_names(self) -> list[str]:
@@ -68,19 +71,24 @@ class TablePopulation(Population):
             yield Dataset(rows, first, seed)
 
     def folds(self, train: Rows, count: int, seed: int, repeat: int) -> list[Split]:
+        """No split has an empty side, so few groups or tied times give fewer than `count`."""
         numbers = train.x[0, :, 0]
         if self.table.time is not None:  # each fold is predicted from those before it
             chunks = np.array_split(np.arange(len(numbers)), count + 1)[1:]
-            return [self._purged(numbers, np.arange(c[0]), c) for c in chunks if len(c)]
-        order = self._shuffle(numbers, np.random.default_rng([seed, repeat]))
-        fold_of_row = np.empty(len(numbers), dtype=int)
-        if self.table.groups is not None:
-            fold_of_row[order] = self._deal_groups(numbers[order], count)
+            splits = [self._purged(numbers, np.arange(c[0]), c) for c in chunks if len(c)]
         else:
-            if self.classes:
-                order = order[np.argsort(self.table.y[numbers[order]], stable=True)]
-            fold_of_row[order] = np.arange(len(numbers)) % count
-        return splits_of(fold_of_row, count)
+            rng = np.random.default_rng([seed, repeat])
+            splits = splits_of(self._deal(numbers, count, rng), count)
+        return [(fit, score) for fit, score in splits if len(fit) and len(score)]
+
+    def thinned(self, train: Rows, split: Split, fraction: float, seed: int) -> Split:
+        """The split with a share of its training rows: whole groups, or the latest rows."""
+        fit, score = split
+        kept = max(round(fraction * len(fit)), 1)
+        if self.table.time is not None:
+            return fit[-kept:], score
+        rng = np.random.default_rng([seed, int(score[0]), len(fit)])
+        return np.sort(fit[self._shuffle(train.x[0, fit, 0], rng)[:kept]]), score
 
     def leave_one_out(self, train: Rows) -> Iterator[Split]:
         if self.table.groups is None:
@@ -97,6 +105,19 @@ class TablePopulation(Population):
         if self.table.time is None:
             order = self._shuffle(numbers, np.random.default_rng([seed, size]))
         return self._purged(numbers, order[:-size], order[-size:])
+
+    def _check_separable(self) -> None:
+        every = Rows(self._every_row[None, :, None], self.table.y[self._every_row][None])
+        if self.folds(every, 5, 0, 0):
+            return
+        if len(self._ties) == 2:
+            raise InputError(
+                "leaves no rows to train on beside time, since every group goes on into the "
+                "future. Keep time to predict later rows, or groups to predict new groups.",
+                ("groups",),
+            )
+        key = "time" if self.table.groups is None else "groups"
+        raise InputError("is the same in all or nearly all rows. Choose another column.", (key,))
 
     def _roles(self, rng: np.random.Generator, sizes: Sizes) -> dict[str, Array]:
         n = sizes.train
@@ -120,12 +141,12 @@ class TablePopulation(Population):
             "train": train,
             "validation": validation,
             "test": held_out[: sizes.test],
-            "held_out": self._thinned(held_out, rng),
+            "held_out": self._capped(held_out, rng),
             "twin": twin if len(shared) else shared,
             "shared": shared,
         }
 
-    def _thinned(self, numbers: Array, rng: np.random.Generator) -> Array:
+    def _capped(self, numbers: Array, rng: np.random.Generator) -> Array:
         if self._ties and len(numbers) > MOST_HELD_OUT:
             return rng.choice(numbers, MOST_HELD_OUT, replace=False)
         return numbers[:MOST_HELD_OUT]
@@ -145,6 +166,18 @@ class TablePopulation(Population):
                 ranks = np.argsort(np.argsort(place[members]))
                 place[members] = (ranks + rng.random()) / len(members)
         return np.lexsort((rng.random(len(units)), place[units]))
+
+    def _deal(self, numbers: Array, count: int, rng: np.random.Generator) -> Array:
+        """The fold of each row."""
+        order = self._shuffle(numbers, rng)
+        fold_of_row = np.empty(len(numbers), dtype=int)
+        if self.table.groups is not None:
+            fold_of_row[order] = self._deal_groups(numbers[order], count)
+        else:
+            if self.classes:
+                order = order[np.argsort(self.table.y[numbers[order]], stable=True)]
+            fold_of_row[order] = np.arange(len(numbers)) % count
+        return fold_of_row
 
     def _deal_groups(self, numbers: Array, count: int) -> Array:
         """Each group, in the order met, joins the fold that has fewest rows of its class."""

@@ -16,6 +16,11 @@ from simlib.tables.text import fold
 _SEPARATORS = "\t;,|"
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t ]*(?=[\r\n])', re.IGNORECASE)
 _SAMPLE = 100_000
+# What Windows and spreadsheets write. Among all known encodings, a few accents fit dozens.
+_ENCODINGS = [
+    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp932", "cp949", "gb18030", "big5"),
+    *(f"cp{page}" for page in range(1250, 1258)),
+]
 
 
 def read_delimited(path: Path, target: str, encoding: str | None) -> Sheet:
@@ -52,14 +57,19 @@ def _decode(path: Path, encoding: str | None) -> tuple[str, list[str]]:
 def _detect(data: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(data, preemptive_behaviour=False)
+    # Valid UTF-8 is taken at its word, however odd its letters look to the detector.
+    if b"\0" not in data[:100] and data.decode(errors="ignore").encode() == data:
+        return "utf-8"
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
     best = matches.best()
     if best is None:
         raise InputError(
             f"{name} is not text in a known encoding. Save it as CSV, or set data.encoding.",
             ("encoding",),
         )
-    return best.encoding
+    # A few names are too little to tell a language by, so a tie goes to the commonest encoding.
+    tied = [match for match in matches if match.chaos <= best.chaos]
+    return "cp1252" if any("cp1252" in m.could_be_from_charset for m in tied) else best.encoding
 
 
 def _separator(sample: str, target: str) -> str:

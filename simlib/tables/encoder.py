@@ -16,6 +16,10 @@ class Encoder:
     ----------
     has_gaps : bool
         Whether a numeric feature has a gap, so that its filling depends on the training rows.
+    has_text : bool
+        Whether a feature is text, so that the number of columns depends on them.
+    width : int
+        The most columns that an encoding can have.
     """
 
     def __init__(self, table: Table) -> None:
@@ -25,6 +29,7 @@ class Encoder:
         self._numbers = np.ascontiguousarray(frame.iloc[:, self._numeric].to_numpy(float))
         self._gappy = np.flatnonzero(np.isnan(self._numbers).any(axis=0))
         self.has_gaps = bool(len(self._gappy))
+        self.has_text = bool(len(self._text))
 
         # Each number, and each category, has a slot; a training set keeps the slots it fills.
         widths = np.ones(len(is_text), np.intp)
@@ -34,7 +39,7 @@ class Encoder:
             codes[:, i] = np.where(found < 0, len(categories), found)
             widths[position] = len(categories) + 1
         starts = np.cumsum(widths) - widths
-        self._slots = int(widths.sum())
+        self.width = int(widths.sum())
         self._number_slots = starts[self._numeric]
         self._category_slots = starts[self._text] + codes
 
@@ -56,7 +61,7 @@ class Encoder:
         array of shape (rows, columns), and a list of one for each of `others`
         """
         medians = self._medians(training)
-        kept = np.zeros(self._slots, bool)
+        kept = np.zeros(self.width, bool)
         kept[self._number_slots] = True
         kept[self._category_slots[training]] = True
         first, *rest = (self._matrix(rows, medians, kept) for rows in (training, *others))
@@ -77,7 +82,7 @@ class Encoder:
         numbers = self._numbers.take(rows, axis=0)
         if self.has_gaps:
             np.copyto(numbers, medians, where=np.isnan(numbers))
-        if not len(self._text):
+        if not self.has_text:
             return numbers
         columns = np.cumsum(kept) - 1
         matrix = np.zeros((len(rows), columns[-1] + 1))
