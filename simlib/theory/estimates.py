@@ -38,7 +38,7 @@ class Estimate:
     def with_error_of(self, other: "Estimate") -> "Estimate":
         """This value with the error of its difference from `other`.
 
-        It is right for independent estimates, and errs on the safe side for ones that move together.
+        It is right for independent estimates, and on the safe side for ones that move together.
         """
         return replace(
             self,
