@@ -157,14 +157,14 @@ FIGURES = (
     Figure(
         "comparison",
         "The models compared",
-        "Further left is better. A hollow square far left of its dot is a model that does better "
-        "on its own rows than on new ones.",
+        "Further left is better. An empirical risk far left of the true one is a model that does "
+        "better on its own rows than on new ones.",
         (_COMPARISON,),
     ),
     Figure(
         "risk_by_factor",
         "Risk along a factor",
-        "Every level uses the same random numbers, so a change along a curve is the factor's doing.",
+        "Every level uses the same random numbers, so the curves are paired.",
         (_FACTOR,),
     ),
     Figure(

@@ -42,7 +42,7 @@ _QUANTITIES = {
     "approximation_error": ("Approximation error", SKY),
     "estimation_error": ("Estimation error", ORANGE),
     "optimisation_error": ("Optimisation error", PINK),
-    "estimation_quantile": ("1 − δ quantile of the estimation error", ORANGE),
+    "estimation_quantile": ("1 − δ quantile of the estimation error", VERMILION),
     "bound": ("Bound", INDIGO),
     "bound_violated": ("Share of violations", WINE),
     "reported_risk": ("Reported risk", ORANGE),

@@ -1,0 +1,136 @@
+"""What a quantity is drawn against: complexity, the sample size, a factor or names."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simlib.figures.chart import Axis, categories
+from simlib.figures.facets import Facets, facets
+from simlib.figures.view import CANDIDATE, FAMILY, SIZE, STEP, View, steps_of
+from simlib.figures.wording import digits_for, is_number, setting
+
+_BUILT_IN_PARAMETERS = {
+    "degree": "Degree",
+    "alpha": "Penalty alpha",
+    "k": "Neighbours k",
+    "depth": "Tree depth",
+    "min_leaf": "Least rows in a leaf",
+    "first": "Inputs used",
+    "hidden": "Hidden units",
+    "steps": "Steps of descent",
+    "iterations": "Iterations",
+    "terms": "Basis terms",
+    "count": "Classifiers in the class",
+    "screen": "Inputs kept",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Argument:
+    """An axis, and the position on it of each value of a column."""
+
+    axis: Axis
+    column: str
+    positions: dict[Any, float]
+
+    @property
+    def is_names(self) -> bool:
+        """Whether its values have no order, so that no line may join them."""
+        return self.axis.named and not self.axis.label
+
+    def of(self, rows: pd.DataFrame) -> Any:
+        return np.array([self.positions[value] for value in rows[self.column].tolist()], float)
+
+
+def complexity(
+    view: View, rows: pd.DataFrame, evenly: bool = False, present: bool = False
+) -> Argument:
+    """Of the rows' model: its whole grid, or what is `present`. Richer is always to the right."""
+    model = view.model_of(rows)
+    name, steps = str(model.complexity), steps_of(model)
+    if model.estimator.isidentifier():
+        name = _BUILT_IN_PARAMETERS.get(name, name)
+    label = f"{name} (richer →)" if model.direction < 0 else name
+    keys = sorted(set(rows[STEP])) if present else range(len(steps))
+    argument = _scale(label, STEP, keys, [steps[key] for key in keys], evenly)
+    return replace(argument, axis=replace(argument.axis, reverse=model.direction < 0))
+
+
+def sizes(rows: pd.DataFrame, evenly: bool = False) -> Argument:
+    pairs = sorted(set(zip(rows["n"].tolist(), rows[SIZE].tolist(), strict=True)))
+    values, keys = zip(*pairs, strict=True)
+    return _scale("Training rows n", SIZE, keys, values, evenly, log=values[-1] >= 8 * values[0])
+
+
+def factor(rows: pd.DataFrame, column: str) -> Argument:
+    levels = dict(zip(rows[column].tolist(), rows[column[1:]].tolist(), strict=True))
+    return _scale(column.removeprefix("@vary_"), column, list(levels), list(levels.values()))
+
+
+def longest_factor(view: View, rows: pd.DataFrame) -> str:
+    return max(view.factors, key=lambda column: rows[column].nunique())
+
+
+def names(rows: pd.DataFrame, column: str = CANDIDATE) -> Argument:
+    words = list(dict.fromkeys(rows[column].tolist()))
+    return Argument(categories(words), column, {word: place for place, word in enumerate(words)})
+
+
+def follows(rows: pd.DataFrame, column: str, leader: str) -> bool:
+    """Whether the column varies only with the leader, as a size that is a formula of a factor."""
+    return rows[column].nunique() > 1 and rows.groupby(leader)[column].nunique().max() == 1
+
+
+def swept(
+    view: View, rows: pd.DataFrame, sizes_first: bool = False
+) -> tuple[Facets, Callable[[pd.DataFrame], Argument]]:
+    """Panels, and the argument of each: complexity, the sample size or, failing both, names."""
+    gridded = rows.groupby(FAMILY)[STEP].nunique().min() > 1
+    if rows[SIZE].nunique() > 1 and (sizes_first or not gridded):
+        return facets(rows, [CANDIDATE, *view.conditions]), lambda _: sizes(rows)
+    if gridded:
+        return facets(rows, [FAMILY, *view.settings]), lambda own: complexity(view, own)
+    return facets(rows, view.settings), lambda _: names(rows)
+
+
+def has_steps(rows: pd.DataFrame, least: int = 2) -> bool:
+    """Whether the rows are of one family, at so many complexities."""
+    return rows[FAMILY].nunique() == 1 and rows[STEP].nunique() >= least
+
+
+def numbers(label: str, values: Sequence[float]) -> Axis:
+    """An axis for these values, logarithmic where they are spaced that way."""
+    ordered = sorted(set(values))
+    return _scale(label, "", ordered, ordered).axis
+
+
+def _scale(
+    label: str,
+    column: str,
+    keys: Sequence[Any],
+    values: Sequence[Any],
+    evenly: bool = False,
+    log: bool = False,
+) -> Argument:
+    digits = digits_for(values)
+    words = [setting(value, digits) for value in values]
+    if not evenly and all(map(is_number, values)):
+        log = log or _is_geometric([value for value in values if value > 0])
+        # Zero has no place on a logarithmic axis, so such a grid is spaced evenly.
+        if not log or min(values) > 0:
+            ticks = tuple(sorted(zip(map(float, values), words, strict=True)))
+            whole = all(float(value).is_integer() for value in values)
+            axis = Axis(label, log, ticks=ticks if len(ticks) <= 8 else (), whole=whole)
+            return Argument(axis, column, dict(zip(keys, values, strict=True)))
+    return Argument(categories(words, label), column, {key: at for at, key in enumerate(keys)})
+
+
+def _is_geometric(values: Sequence[float]) -> bool:
+    """Whether most of the values would crowd into one end of a linear axis."""
+    if len(values) < 3:
+        return False
+    low, high = min(values), max(values)
+    return high >= 16 * low and np.median(values) - low < 0.22 * (high - low)

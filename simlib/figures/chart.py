@@ -1,0 +1,127 @@
+"""What a figure shows, as data. Drawing and the CSV both read this, so they cannot disagree."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pandas as pd
+
+Mark = Literal[
+    "line",  # estimates, joined, with their intervals
+    "points",  # estimates with their intervals
+    "bars",  # from `base` to `base` + y, `width` wide
+    "theory",  # dashed
+    "ticks",  # theory at separate positions
+    "guide",  # a dotted rate
+    "level",  # a dashed line at y, from edge to edge
+    "zero",  # a thin line at y, from edge to edge
+    "upright",  # a dashed line at x, from edge to edge
+    "curve",  # a function, in a band if it has low and high
+    "faint",  # a curve for each `replicate`
+    "sample",  # rows of data
+    "band",  # from low to high
+    "span",  # from x to `end`, from edge to edge
+    "ring",  # around the best
+    "tiles",  # a heat map of `value`
+    "regions",  # `value` on a grid of the plane
+]
+
+
+class NothingToDraw(Exception):
+    """The tables hold no number for a figure. The message, if any, says why."""
+
+
+@dataclass(frozen=True)
+class Shades:
+    """How `value` becomes a colour: a continuous range, or else one colour for each class."""
+
+    low: float
+    high: float
+    log: bool = False
+    classes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """One series.
+
+    Attributes
+    ----------
+    label : its name in the legend, if `listed`, and in the CSV
+    data : x and y, and as needed low, high, heavy_tail, statistic and what its mark names.
+        Any other column only goes to the CSV
+    """
+
+    mark: Mark
+    label: str
+    colour: str
+    data: pd.DataFrame
+    marker: str = "o"
+    listed: bool = True
+    pale: bool = False
+    shades: Shades | None = None
+
+
+@dataclass(frozen=True)
+class Axis:
+    """`log` is None where the values are to decide it. A `named` axis has categories as ticks."""
+
+    label: str = ""
+    log: bool | None = False
+    limits: tuple[float, float] | None = None
+    ticks: tuple[tuple[float, str], ...] = ()
+    named: bool = False
+    reverse: bool = False
+    whole: bool = False
+    percent: bool = False
+    from_zero: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """x is the argument and y the value. `sideways` lays the value along the page."""
+
+    heading: str
+    x: Axis
+    y: Axis
+    layers: list[Layer]
+    detail: str = ""
+    sideways: bool = False
+
+    @property
+    def across(self) -> Axis:
+        return self.y if self.sideways else self.x
+
+    @property
+    def up(self) -> Axis:
+        return self.x if self.sideways else self.y
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """One figure.
+
+    Attributes
+    ----------
+    title : its point, computed from the tables
+    subtitle : what all panels have in common
+    notes : the caption's sentences, among them whatever is left out
+    shared : whether panels with the same y axis get the same range
+    lead : the panel that the title is about
+    alone : what stands for the figure on a single Axes, if not that panel
+    """
+
+    title: str
+    panels: list[Panel]
+    subtitle: str = ""
+    notes: list[str] = field(default_factory=list)
+    columns: int | None = None
+    shared: bool = True
+    lead: int = 0
+    alone: Panel | None = None
+
+
+def categories(names: Iterable[str], label: str = "", start: float = 0) -> Axis:
+    """An axis with a name at `start`, at `start` + 1 and so on."""
+    ticks = tuple((start + index, name) for index, name in enumerate(names))
+    return Axis(label, limits=(start - 0.5, start + len(ticks) - 0.5), ticks=ticks, named=True)

@@ -1,0 +1,147 @@
+"""Models side by side and along a factor, and the user's own measures."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from simlib.figures import arguments
+from simlib.figures.arguments import Argument
+from simlib.figures.chart import Axis, Chart, Layer, Panel
+from simlib.figures.choosing import leading, only
+from simlib.figures.facets import Facets, facets
+from simlib.figures.palette import words_for
+from simlib.figures.series import (
+    by_quantity,
+    floats,
+    least,
+    noise_floor,
+    quoted,
+    risk_axis,
+    shown,
+    style_of,
+    with_theory,
+)
+from simlib.figures.view import CANDIDATE, FAMILY, LOSS, SIZE, STEP, View, of, within
+from simlib.figures.wording import aside, joined, listed, lower
+
+_LEADERS = "the best of each model first"
+_MOST_ROWS, _MOST_CURVES = 14, 8
+
+
+def comparison(view: View) -> Chart:
+    estimators = view.risks_by("cv", "loo", "holdout", "cp") or view.risks_by("validation", "test")
+    risks = ["true_risk", *view.risks_by("empirical"), *estimators[:2]]
+    rows = view.rows(*risks)
+    parts = facets(rows, view.settings, 3 if rows[CANDIDATE].nunique() > 6 else 6)
+    scores = [view.scores(own) for _, own in parts]
+    chosen = leading(pd.concat(scores), view.settings, _MOST_ROWS)
+    rows, notes = only(parts.rows, chosen, _LEADERS)
+    x, panels = arguments.names(view.in_order(rows)), []
+    for name, own in parts:
+        own = own[own[CANDIDATE].isin(chosen)]
+        layers = by_quantity(view, own, x.of(own), risks, "points")
+        layers += noise_floor(within(view.known, own.iloc[0], view.settings))
+        panels.append(Panel(name, x.axis, risk_axis(own), layers, sideways=True))
+    if others := [lower(words_for(risk)) for risk in view.risks if risk not in risks]:
+        notes.append(f"Left out: {listed(others)}.")
+    return Chart(_winners(parts, scores), panels, parts.common, parts.notes + notes)
+
+
+def risk_by_factor(view: View) -> Chart:
+    scores = view.scores()
+    column = arguments.longest_factor(view, scores)
+    others = [c for c in view.settings if c != column and not arguments.follows(scores, c, column)]
+    parts = facets(scores, others)
+    chosen = leading(parts.rows, view.settings, _MOST_CURVES)
+    rows, notes = only(parts.rows, chosen, _LEADERS)
+    x, panels = arguments.factor(rows, column), []
+    risk = words_for(rows["quantity"].iloc[0])
+    for name, own in parts:
+        layers = _curves([(c, own[own[CANDIDATE] == c]) for c in chosen], x)
+        panels.append(Panel(name, x.axis, risk_axis(own, risk), layers))
+    name, first = parts.parts[0]
+    first = first.iloc[np.argsort(x.of(first), kind="stable")]
+    ends = [least(first[first[column] == level]) for level in first[column].iloc[[0, -1]]]
+    (one, low), (other, high) = (end[[CANDIDATE, column]].iloc[0] for end in ends)
+    title = f"{one} leads at {low}, but {other} at {high}"
+    if one == other:
+        change = f"from {quoted(ends[0])} at {low} to {quoted(ends[1])} at {high}"
+        title = f"The {lower(risk)} of {one} goes {change}"
+    return Chart(title + aside(name), panels, parts.common, parts.notes + notes)
+
+
+def measures(view: View) -> Chart:
+    rows = view.rows(*view.outline.measures)
+    rows = rows.assign(**{"@measure": rows["quantity"]})
+    parts = facets(rows, ["@measure", LOSS])
+    x, across = _widest(view, rows)
+    rest = [
+        c
+        for c in (CANDIDATE, *view.factors, SIZE)
+        if c != across and not arguments.follows(rows, c, across)
+    ]
+    curves = facets(rows, [FAMILY, *rest] if x.column == STEP else rest, 6)
+    panels = []
+    for name, own in parts:
+        series = [(label, cell[cell.index.isin(own.index)]) for label, cell in curves]
+        y = Axis(f"Mean of {own['quantity'].iloc[0]}", log=False)
+        panels.append(Panel(name, x.axis, y, _curves(series, x), sideways=x.is_names))
+    first = parts.parts[0][1]
+    first = first[first.index.isin(curves.rows.index)] if len(panels[0].layers) else first
+    subtitle = joined(curves.common, rows[LOSS].iloc[0] if parts.rows[LOSS].nunique() == 1 else "")
+    return Chart(_range_title(view, first), panels, subtitle, parts.notes + curves.notes)
+
+
+def _curves(series: list[tuple[str, pd.DataFrame]], x: Argument) -> list[Layer]:
+    layers = []
+    for place, (label, rows) in enumerate(series):
+        colour, marker = style_of(place)
+        shift = (place - (len(series) - 1) / 2) * 0.6 / len(series) * x.is_names
+        mark = "points" if x.is_names else "line"
+        own = with_theory(rows, x.of(rows) + shift, label or "Mean", colour, mark, marker)
+        layers += [replace(layer, listed=layer.listed and len(series) > 1) for layer in own]
+    return layers
+
+
+def _widest(view: View, rows: pd.DataFrame) -> tuple[Argument, str]:
+    """The argument with the most values, and the column of words that it stands for."""
+    column = max([CANDIDATE, SIZE, *view.factors], key=lambda column: rows[column].nunique())
+    if column == SIZE:
+        return arguments.sizes(rows), column
+    if column != CANDIDATE:
+        return arguments.factor(rows, column), column
+    if rows["model"].nunique() == 1 and rows[STEP].nunique() > 1:
+        return arguments.complexity(view, rows), column
+    return arguments.names(rows), column
+
+
+def _range_title(view: View, rows: pd.DataFrame) -> str:
+    measure, values = rows["quantity"].iloc[0], shown(rows)
+    low, high = int(np.argmin(values)), int(np.argmax(values))
+    if low == high:
+        return f"The mean of {measure} is {quoted(rows)}{' throughout' * (len(rows) > 1)}"
+    varied = [c for c in (CANDIDATE, *view.factors, SIZE) if rows[c].nunique() > 1]
+    where = aside(joined(*rows[varied].iloc[high]))
+    return f"The mean of {measure} runs from {quoted(rows, low)} to {quoted(rows, high)}{where}"
+
+
+def _winners(parts: Facets, scores: list[pd.DataFrame]) -> str:
+    bests = [least(own) for own in scores]
+    names = [best[CANDIDATE].iloc[0] for best in bests]
+    (where, rows), risk = parts.parts[0], lower(words_for(bests[0]["quantity"].iloc[0]))
+    if parts.rows[CANDIDATE].nunique() == 1:
+        empirical = of(rows, "empirical_risk")
+        title = f"{names[0]} has a {risk} of {quoted(bests[0])}"
+        if len(empirical) and risk != lower(words_for("empirical_risk")):
+            title += f" and an empirical risk of {quoted(empirical)}"
+        return title + aside(where)
+    if np.ptp(floats(scores[0], "estimate")) == 0 and len(scores[0]) > 1:
+        return f"All have the same {risk}: {quoted(bests[0])}{aside(where)}"
+    other = next((place for place in range(len(names))[::-1] if names[place] != names[0]), None)
+    if other is not None:
+        elsewhere = parts.parts[other][0]
+        return f"{names[0]} does best for {where}, but {names[other]} for {elsewhere}"
+    if len(parts) > 1:
+        return f"{names[0]} has the least risk in every panel"
+    return f"{names[0]} has the least {risk}: {quoted(bests[0])}"

@@ -1,0 +1,63 @@
+"""More data, or a bigger model? The two gains behind the verdict, beside the learning curves."""
+
+import pandas as pd
+
+from simlib.figures import arguments
+from simlib.figures.chart import Axis, Chart, Layer, NothingToDraw, Panel, categories
+from simlib.figures.palette import GREY, INK, words_for
+from simlib.figures.series import floats, level, risk_axis, style_of, with_theory, xy, zero
+from simlib.figures.view import CANDIDATE, LOSS, View
+from simlib.figures.wording import listed, number
+from simlib.summaries.gains import RULED_OUT, WORTHWHILE
+
+_GAINS = {"data": "Twice the rows", "model": "A flexible model"}
+_ROLES = {"best": "best", "simple": "to beat", "flexible": "flexible"}
+
+
+def diagnosis(view: View) -> Chart:
+    table = view.experiment.verdict
+    if table.empty:
+        raise NothingToDraw
+    verdict = table.iloc[0]
+    gains, errors = (
+        floats(pd.DataFrame({"v": [verdict[f"{g}_gain{e}"] for g in _GAINS]}), "v")
+        for e in ("", "_se")
+    )
+    data = xy([0, 1], gains, low=gains - 2 * errors, high=gains + 2 * errors)
+    layers = [
+        zero(),
+        Layer("points", "Gain", INK, data, listed=False),
+        level(WORTHWHILE, f"Worth having: {WORTHWHILE:.0%}"),
+        Layer("guide", f"A no must rule out {RULED_OUT:.0%}", GREY, xy([-0.5, 1.5], RULED_OUT)),
+    ]
+    names = categories(f"{words}: {verdict[f'{gain}_answer']}" for gain, words in _GAINS.items())
+    panels = [Panel("Does it help?", names, Axis("Fall in risk", percent=True), layers)]
+    panels += _curves(view, verdict)
+    subtitle = f"{view.outline.target}, {number(verdict['n'], 15)} rows"
+    notes = [
+        "The gains are from paired folds, with two standard errors either side.",
+        "Errors cover resampling this table, not collecting another.",
+        "The curves are of the models behind the verdict; the comparison has the others.",
+    ]
+    return Chart(str(verdict["headline"]).rstrip("."), panels, subtitle, notes)
+
+
+def _curves(view: View, verdict: pd.Series) -> list[Panel]:
+    known = view.known[view.known[LOSS] == words_for(verdict["loss"])]
+    known = known[known["quantity"] == "true_risk"]
+    if known.empty:
+        return []
+    roles: dict[tuple[str, str], list[str]] = {}
+    for role, words in _ROLES.items():
+        roles.setdefault((verdict[f"{role}_model"], verdict[f"{role}_params"]), []).append(words)
+    x, layers = arguments.sizes(known), []
+    for place, ((model, params), words) in enumerate(roles.items()):
+        rows = known[(known["model"] == model) & (known["params"] == params)]
+        if len(rows):
+            label, (colour, marker) = (
+                f"{rows[CANDIDATE].iloc[0]} ({listed(words)})",
+                style_of(place),
+            )
+            layers += with_theory(rows, x.of(rows), label, colour, "line", marker)
+    y = risk_axis(known, "Risk on new rows")
+    return [Panel("Learning curves", x.axis, y, layers)] if layers else []

@@ -1,0 +1,227 @@
+"""How well each estimator of the risk does, against the true risk of the same fit."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simlib.errors import InputError
+from simlib.figures import arguments
+from simlib.figures.catalogue import estimators_of
+from simlib.figures.chart import Axis, Chart, Layer, Mark, Panel, categories
+from simlib.figures.choosing import best_overall
+from simlib.figures.facets import facets
+from simlib.figures.palette import GREY, INK, words_for
+from simlib.figures.series import (
+    MARKERS,
+    by_quantity,
+    dodges,
+    estimates,
+    floats,
+    is_heavy,
+    level,
+    risk_axis,
+    shown,
+    style_of,
+    xy,
+    zero,
+)
+from simlib.figures.view import CANDIDATE, View, of, within
+from simlib.figures.wording import aside, joined, number, percent
+from simlib.study import grids
+
+# The distance from the 5% to the 95% quantile of a normal distribution, in standard deviations.
+_QUANTILE_SPAN = 3.29
+_ERRORS = "An error is the estimate less the true risk of the fit to all n rows."
+_SPREADS = "Spreads have no interval; under heavy tails they come from the 5% and 95% quantiles."
+
+
+def estimators(view: View) -> Chart:
+    labels = estimators_of(view.outline)
+    rows, notes = _errors(view, labels)
+    cells = facets(rows, [CANDIDATE, *view.settings], 3)
+    labels = [label for label in labels if f"{label}_error" in set(cells.rows["quantity"])]
+    x = categories(map(words_for, labels))
+    columns: list[list[Layer]] = [[zero()], [], [], []]
+    for place, ((name, own), shift) in enumerate(zip(cells, dodges(len(cells)), strict=True)):
+        own_labels = [quantity.removesuffix("_error") for quantity in own["quantity"]]
+        at = np.array([labels.index(label) for label in own_labels]) + shift
+        fits = [_fits(view, label, own.iloc[0]) for label in own_labels]
+        tables = (
+            estimates(own, at),
+            _derived(own, at, _spread(own)),
+            _derived(own, at, _error(own)),
+            xy(at, fits),
+        )
+        colour, marker = style_of(place)
+        for layers, data in zip(columns, tables, strict=True):
+            layers.append(
+                Layer("points", name or "Estimator", colour, data, marker, len(cells) > 1)
+            )
+    headings = {
+        "Bias": "Mean error",
+        "Spread": "Standard deviation",
+        "Error": "Root mean square",
+        "Cost": "Fits",
+    }
+    panels = [
+        Panel(
+            heading,
+            x,
+            Axis(label, None if label == "Fits" else False, whole=label == "Fits"),
+            layers,
+            sideways=True,
+        )
+        for (heading, label), layers in zip(headings.items(), columns, strict=True)
+    ]
+    name, first = cells.parts[0]
+    errors, names = _error(first), [words_for(q.removesuffix("_error")) for q in first["quantity"]]
+    low, high = np.argsort(np.nan_to_num(errors, nan=np.inf), kind="stable")[[0, -1]]
+    title = f"The typical error is {number(errors[low], 2)} for {names[low]}"
+    if low != high:
+        best, worst = (number(errors[place], 2) for place in (low, high))
+        title = f"{names[low]} errs least, by {best}, and {names[high]} most, by {worst}"
+    notes += [*cells.notes, _ERRORS, _SPREADS]
+    return Chart(title + aside(name), panels, cells.common, notes, columns=4, lead=2)
+
+
+def estimators_by_factor(view: View) -> Chart:
+    labels = estimators_of(view.outline)
+    rows, notes = _errors(view, labels)
+    column = arguments.longest_factor(view, rows)
+    rest = [
+        c
+        for c in (CANDIDATE, *view.settings)
+        if c != column and not arguments.follows(rows, c, column)
+    ]
+    cell = facets(rows, rest, 1)
+    rows, x = cell.rows, arguments.factor(cell.rows, column)
+    mark: Mark = "line" if rows[column].nunique() > 1 else "points"
+    biases, spreads = [zero()], []
+    for place, label in enumerate(labels):
+        if len(own := of(rows, f"{label}_error")):
+            style = (words_for(label), view.colour(label))
+            marker = MARKERS[(place + 1) % len(MARKERS)]
+            biases.append(Layer(mark, *style, estimates(own, x.of(own)), marker))
+            spreads.append(Layer(mark, *style, _derived(own, x.of(own), _spread(own)), marker))
+    true = of(within(view.known, rows.iloc[0], rest), "true_risk")
+    true = true[true[column].isin(rows[column])]
+    title, guide = _rate(spreads, x.axis)
+    panels = [
+        Panel(
+            "Spread", x.axis, Axis("Standard deviation of the error", x.axis.log), spreads + guide
+        ),
+        Panel("Bias", x.axis, Axis("Mean error"), biases),
+    ]
+    if len(true) and np.ptp(shown(true)) > 0:
+        layers = by_quantity(view, true, x.of(true), ["true_risk"])
+        panels.append(Panel("What is estimated", x.axis, risk_axis(true), layers))
+    return Chart(title, panels, cell.common, [*notes, *cell.notes, _ERRORS, _SPREADS])
+
+
+def intervals(view: View) -> Chart:
+    labels = [label for label, risk in view.outline.risks.items() if risk.get("interval")]
+    covers, notes = best_overall(view, view.rows(*(f"{label}_covers" for label in labels)))
+    cells = facets(covers, [CANDIDATE, *view.settings], max(10 // len(labels), 1))
+    names, found = [], []
+    for name, own in cells:
+        cell = within(view.known, own.iloc[0], [CANDIDATE, *view.settings])
+        for label in (quantity.removesuffix("_covers") for quantity in own["quantity"]):
+            own_rows = cell[cell["quantity"].str.rpartition("_")[0] == label]
+            ending = own_rows["quantity"].str.rpartition("_")[2]
+            found.append(own_rows.assign(at=len(names), ending=ending))
+            names.append(joined(words_for(label), name))
+    rows, x = pd.concat(found), categories(names)
+    cover, naive, error, covariance = (
+        rows[rows["ending"] == e] for e in ("covers", "se", "error", "covariance")
+    )
+
+    def points(place: int, label: str, data: pd.DataFrame, listed: bool = True) -> Layer:
+        return Layer(
+            "points", label, style_of(place)[0] if listed else INK, data, style_of(place)[1], listed
+        )
+
+    coverage = [
+        points(0, "Coverage", estimates(cover, cover["at"]), False),
+        level(0.95, "The promised 95%"),
+    ]
+    spreads = [
+        points(0, "Naive standard error", estimates(naive, naive["at"] - 0.1)),
+        points(1, "Real spread of the error", _derived(error, error["at"] + 0.1, _spread(error))),
+    ]
+    terms = [zero(), points(0, "Covariance", estimates(covariance, covariance["at"]), False)]
+    panels = [
+        Panel(
+            "Coverage",
+            x,
+            Axis("Covers the true risk", percent=True, from_zero=False),
+            coverage,
+            sideways=True,
+        ),
+        Panel("Standard error", x, Axis("Standard deviation"), spreads, sideways=True),
+        Panel("Dependence", x, Axis("Covariance of terms"), terms, sideways=True),
+    ]
+    shares = dict.fromkeys(percent(f(shown(cover))) for f in (np.min, np.max))
+    title = f"The naive 95% interval covers the true risk {' to '.join(shares)} of the time"
+    return Chart(title, panels, cells.common, [*notes, *cells.notes, _ERRORS, _SPREADS], columns=3)
+
+
+def _errors(view: View, labels: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    return best_overall(view, view.rows(*(f"{label}_error" for label in labels)))
+
+
+def _spread(rows: pd.DataFrame) -> Any:
+    robust = (floats(rows, "q95") - floats(rows, "q05")) / _QUANTILE_SPAN
+    return np.where(is_heavy(rows), robust, floats(rows, "sd"))
+
+
+def _error(rows: pd.DataFrame) -> Any:
+    """The root mean square. The stored sd has the divisor R - 1."""
+    return np.hypot(shown(rows), _spread(rows) * np.sqrt(1 - 1 / floats(rows, "replicates")))
+
+
+def _derived(rows: pd.DataFrame, x: Any, values: Any) -> pd.DataFrame:
+    """Layer data for a statistic of the rows other than their mean."""
+    data = estimates(rows.assign(estimate=values, median=values, mcse=np.nan), x)
+    data["statistic"] = np.where(data["heavy_tail"], "quantiles", "moments")
+    return data.drop(columns=["estimate", "mcse"])
+
+
+def _fits(view: View, label: str, cell: pd.Series) -> float:
+    """How many fits the estimate takes, where no shortcut exists."""
+    risk = view.outline.risks[label]
+    if risk["method"] != "cv":
+        return cell["n"] if risk["method"] == "loo" else 1
+    variables = {"n": cell["n"]}
+    for name, levels in view.experiment.spec.get("vary", {}).items():
+        value = cell[f"vary_{name}"]
+        variables |= levels.get(str(value), {}) if isinstance(levels, dict) else {name: value}
+    try:
+        return grids.resolve(risk["folds"], variables) * risk.get("repeats", 1)
+    except InputError:
+        return np.nan
+
+
+def _rate(spreads: list[Layer], x: Axis) -> tuple[str, list[Layer]]:
+    """A title about the spread that changes most and, if it falls as a square root, that line."""
+    usable = [replace(layer, data=layer.data[layer.data["y"] > 0]) for layer in spreads]
+    usable = [layer for layer in usable if len(layer.data) > 1]
+    if not usable:
+        return f"No estimator has a spread at two levels of {x.label}", []
+    layer = max(
+        usable, key=lambda layer: abs(np.log(layer.data["y"].iloc[-1] / layer.data["y"].iloc[0]))
+    )
+    at, y = floats(layer.data, "x"), floats(layer.data, "y")
+    start = f"{layer.label}: the spread of the error"
+    title = f"{start} goes from {number(y[0], 2)} to {number(y[-1], 2)} along {x.label}"
+    if not x.log:
+        return title, []
+    slope, height = np.polyfit(np.log(at), np.log(y), 1)[0], np.exp(np.log(y * at**0.5).mean())
+    if abs(slope + 0.5) > 0.15:
+        return title, []
+    guide = Layer("guide", f"1 / √{x.label}", GREY, xy(at, height / at**0.5))
+    return (
+        f"{start} falls as {x.label} to the power {number(slope, 2)}",
+        [guide],
+    )

@@ -1,0 +1,137 @@
+"""Risk against complexity: as curves, and as a map over the sample sizes."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from simlib.figures import arguments
+from simlib.figures.chart import Chart, Layer, NothingToDraw, Panel, Shades, categories
+from simlib.figures.facets import Facets, facets, room_for
+from simlib.figures.palette import INK, words_for
+from simlib.figures.series import (
+    by_quantity,
+    estimates,
+    is_heavy,
+    least,
+    noise_floor,
+    quoted,
+    ring,
+    risk_axis,
+    shown,
+    xy,
+)
+from simlib.figures.view import CANDIDATE, FAMILY, RICHNESS, SIZE, STEP, View, within
+from simlib.figures.wording import aside, joined, listed, lower, number
+
+# A peak stands this many times above the least risk on either side of it.
+_PEAK = 1.5
+# How many times the least risk the colours of a heat map cover.
+_SHADED = 30
+_MOST_WRITTEN = 16
+
+
+def risk_curves(view: View) -> Chart:
+    rows, notes = gridded(view, view.rows(*view.risks))
+    parts = facets(rows, [FAMILY, *view.settings], room_for(rows))
+    panels, bests = [], []
+    for name, own in parts:
+        x, best = arguments.complexity(view, own), least(view.scores(own))
+        floor = noise_floor(within(view.known, own.iloc[0], view.settings))
+        layers = by_quantity(view, own, x.of(own), view.risks_in_order)
+        panels.append(
+            Panel(name, x.axis, risk_axis(own), [*layers, *floor, ring(best, x.of(best))])
+        )
+        bests.append(best)
+    title = _peak_title(view, parts) or _best_title(view, pd.concat(bests))
+    return Chart(title, panels, parts.common, notes + parts.notes)
+
+
+def heat_map(view: View) -> Chart:
+    rows, notes = gridded(view, view.scores())
+    parts = facets(rows, [FAMILY, *view.conditions], 3 if rows[SIZE].nunique() <= 5 else 2)
+    shades = _shades(shown(parts.rows))
+    panels = [_map(view, name, own, shades) for name, own in parts]
+    first = parts.parts[0][1]
+    risk = lower(words_for(first["quantity"].iloc[0]))
+    notes += [f"Each tile is a {risk}, and the frame marks the least mean of its row."]
+    notes += ["A blank tile has no value; summary.csv says why, and has the errors."]
+    title = _best_title(view, pd.concat([_best_by_size(own) for _, own in parts]))
+    return Chart(title, panels, parts.common, notes + parts.notes, 1)
+
+
+def gridded(view: View, rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """The rows of the models that have a complexity, and a note of the others."""
+    plain = [label for label, model in view.outline.models.items() if model.complexity is None]
+    rows = rows[~rows["model"].isin(plain)]
+    if rows.empty:
+        raise NothingToDraw
+    return rows, [f"Left out, having no numeric grid: {listed(plain)}."] if plain else []
+
+
+def _best_by_size(scores: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([least(rows) for _, rows in scores.groupby(SIZE, sort=False)])
+
+
+def _best_title(view: View, bests: pd.DataFrame) -> str:
+    """`bests` has a row for each curve that is shown."""
+    first = bests.iloc[0]
+    risk = words_for(first["quantity"])
+    alike = within(bests, first, [FAMILY, *view.conditions, "quantity"])
+    if len(alike) > 1:
+        last = alike.iloc[-1]
+        where = aside(joined(*(first[c] for c in view.conditions if bests[c].nunique() > 1)))
+        if alike[CANDIDATE].nunique() == 1:
+            return f"{risk} is least for {first[CANDIDATE]} at every n shown{where}"
+        ends = [f"{row[CANDIDATE]} at {row[SIZE]}" for row in (first, last)]
+        return f"{risk} is least for {ends[0]}, and for {ends[1]}{where}"
+    rivals = within(bests, first, [*view.settings, "quantity"])
+    best = least(rivals)
+    where = joined(*(first[c] for c in view.settings if bests[c].nunique() > 1))
+    return f"{risk} is least for {best[CANDIDATE].iloc[0]}: {quoted(best)}{aside(where)}"
+
+
+def _peak_title(view: View, parts: Facets) -> str:
+    name, rows = parts.parts[0]
+    scores = view.scores(rows).sort_values(RICHNESS)
+    values = shown(scores)
+    top = int(np.argmax(values))
+    if not 0 < top < len(values) - 1 or values.min() <= 0:
+        return ""
+    if values[top] < _PEAK * max(values[:top].min(), values[top + 1 :].min()):
+        return ""
+    risk, after = words_for(scores["quantity"].iloc[0]), scores.iloc[top + 1 :]
+    lowest = after.iloc[[int(np.argmin(shown(after)))]]
+    peak = scores[CANDIDATE].iloc[top]
+    return f"{risk} peaks at {peak}, then falls again to {quoted(lowest)}{aside(name)}"
+
+
+def _shades(values: np.ndarray) -> Shades:
+    finite = values[np.isfinite(values)]
+    if not len(finite):
+        return Shades(0, 1)
+    low, high = finite.min(), finite.max()
+    if low > 1e-12 * np.median(finite) and low > 0:
+        return Shades(low, max(min(high, _SHADED * low), 1.1 * low), log=True)
+    high = min(high, low + 3 * (np.quantile(finite, 0.75) - low))
+    return Shades(low, high if high > low else low + 1)
+
+
+def _map(view: View, name: str, rows: pd.DataFrame, shades: Shades) -> Panel:
+    x, y = arguments.complexity(view, rows, evenly=True), arguments.sizes(rows, evenly=True)
+    rows = rows.sort_values(STEP, kind="stable")
+    # Seaborn centres a tile between two whole numbers.
+    across, up = (categories([w for _, w in a.axis.ticks], a.axis.label, 0.5) for a in (x, y))
+    written = max(len(across.ticks), len(up.ticks)) <= _MOST_WRITTEN
+    texts = [
+        (number(value, 2 + (len(across.ticks) <= 9)) if written else "") + "*" * bool(heavy)
+        for value, heavy in zip(shown(rows), is_heavy(rows), strict=True)
+    ]
+    data = estimates(rows, x.of(rows) + 0.5).drop(columns=["low", "high"])
+    data = data.assign(value=data["y"], y=y.of(rows) + 0.5, text=texts)
+    best = _best_by_size(rows)
+    layers = [
+        Layer("tiles", words_for(rows["quantity"].iloc[0]), INK, data, shades=shades),
+        Layer("ring", "Least mean", INK, xy(x.of(best) + 0.5, y.of(best) + 0.5)),
+    ]
+    return Panel(name, replace(across, reverse=x.axis.reverse), up, layers)

@@ -1,0 +1,95 @@
+"""How an estimate from a sample without inputs varies."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simlib.figures.chart import Axis, Chart, Layer, NothingToDraw, Panel
+from simlib.figures.facets import PANELS, facets
+from simlib.figures.palette import BLUE, INK, SKY
+from simlib.figures.series import floats, xy
+from simlib.figures.view import CANDIDATE, SIZE, View, within
+from simlib.figures.wording import aside, joined, number
+
+_BINS = 25
+_TRUTH_OF = {"prediction": "truth", "sd": "noise_sd"}
+
+
+def sampling_distribution(view: View) -> Chart:
+    fits, truths = view.table("examples"), view.table("example_truth")
+    if fits.empty or not (fits := fits[np.isfinite(floats(fits, "prediction"))]).size:
+        raise NothingToDraw
+    columns = [column for column in _TRUTH_OF if np.isfinite(floats(fits, column)).any()]
+    parts = facets(fits, [CANDIDATE, *view.factors, SIZE], PANELS // len(columns))
+    panels = []
+    for column in columns:
+        every = floats(parts.rows, column)
+        x = Axis(_label(view, column), limits=_limits(every[np.isfinite(every)]))
+        for name, rows in parts:
+            truth = floats(within(truths, rows.iloc[0], view.factors), _TRUTH_OF[column])
+            heading = joined(name, {"sd": "standard deviation"}.get(column, ""))
+            panels += _panel(heading, x, floats(rows, column), truth[np.isfinite(truth)])
+    count = max(len(rows) for _, rows in parts)
+    notes = [*parts.notes, f"Each panel counts the estimates of the first {count:,} replicates."]
+    layout = len(parts) if len(columns) > 1 and len(parts) > 1 else None
+    return Chart(_title(parts.parts), panels, parts.common, notes, layout, shared=False)
+
+
+def _label(view: View, column: str) -> str:
+    if column == "sd":
+        return "Estimated standard deviation"
+    classes = view.outline.classes
+    if len(classes) == 2 and view.outline.losses[0] == "log":
+        return f"Estimate of P({view.outline.target} = {classes[1]})"
+    return "Predicted class" if classes else "Estimate"
+
+
+def _limits(values: Any) -> tuple[float, float]:
+    """All values, but for any far beyond the central 98%."""
+    low, high = np.quantile(values, [0.01, 0.99])
+    span = (high - low) or np.ptp(values) or abs(high) or 1.0
+    return max(values.min(), low - span) - 0.12 * span, min(values.max(), high + span) + 0.12 * span
+
+
+def _panel(heading: str, x: Axis, values: Any, truth: Any) -> list[Panel]:
+    if not len(values := values[np.isfinite(values)]):
+        return []
+    low, high = x.limits or (0, 1)
+    inside = values[(values >= low) & (values <= high)]
+    layers = [Layer("bars", "Estimates", SKY, _histogram(inside, len(values), high - low))]
+    layers.append(Layer("upright", "Their mean", BLUE, xy(values.mean(), np.nan)))
+    layers += [Layer("upright", "Truth", INK, xy(value, np.nan)) for value in truth[:1]]
+    detail = f"mean {number(values.mean())}, spread {number(_spread(values), 2)}"
+    if len(inside) < len(values):
+        detail += f"; {len(values) - len(inside)} off the scale"
+    ends = [layer.data["x"].iloc[0] for layer in layers[2:]]
+    x = Axis(x.label, limits=(min([low, *ends]), max([high, *ends])))
+    return [Panel(heading, x, Axis("Share of samples", percent=True), layers, detail)]
+
+
+def _histogram(values: Any, total: int, span: float) -> pd.DataFrame:
+    """A bar for each value where they are few: equal bins would hold unequal numbers of them."""
+    distinct, counts = np.unique(values.round(12), return_counts=True)
+    if len(distinct) <= max(min(3 * _BINS, len(values) / 4), 1):
+        width = 0.9 * np.diff(distinct).min(initial=span / 15)
+        return xy(distinct, counts / total, width=max(width, span / 300))
+    counts, edges = np.histogram(values, min(_BINS, int(np.sqrt(len(values))) + 2))
+    return xy((edges[1:] + edges[:-1]) / 2, counts / total, width=np.diff(edges))
+
+
+def _spread(values: Any) -> float:
+    return float(np.std(values, ddof=1)) if len(values) > 1 else np.nan
+
+
+def _title(parts: list[tuple[str, pd.DataFrame]]) -> str:
+    (first, one), (last, other) = (
+        (name, floats(rows, "prediction")) for name, rows in (parts[0], parts[-1])
+    )
+    title = (
+        f"The estimate centres on {number(one.mean())} with a spread of {number(_spread(one), 2)}"
+    )
+    if len(parts) == 1:
+        return title
+    second = f"{number(other.mean())} with {number(_spread(other), 2)}"
+    return f"{title}{aside(first)}, and on {second}{aside(last)}"

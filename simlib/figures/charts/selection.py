@@ -1,0 +1,125 @@
+"""What comes of picking a candidate by a rule, and which are picked."""
+
+import numpy as np
+import pandas as pd
+
+from simlib.figures import arguments
+from simlib.figures.chart import Axis, Chart, Layer, NothingToDraw, Panel
+from simlib.figures.choosing import only
+from simlib.figures.facets import PANELS, facets
+from simlib.figures.palette import words_for
+from simlib.figures.series import (
+    MARKERS,
+    by_quantity,
+    dodges,
+    estimates,
+    floats,
+    quoted,
+    risk_axis,
+    zero,
+)
+from simlib.figures.view import CANDIDATE, SIZE, View, of, within
+from simlib.figures.wording import aside, joined, percent
+
+_RISKS = ("reported_risk", "true_risk", "refit_risk", "test_risk")
+_MOST_ROWS = 12
+
+
+def selection(view: View) -> Chart:
+    rows, scope, notes = _widest_choice(view, view.table("selection"), "estimate")
+    rules = _rules(view, rows)
+    cells = facets(rows, view.settings, min(max(_MOST_ROWS // len(rules), 1), 3))
+    rows = pd.concat(
+        own[own["rule"] == rule].assign(row=joined(words_for(rule), name))
+        for name, own in cells
+        for rule in rules
+    )
+    x = arguments.names(rows, "row")
+    at = x.of(rows)
+    panels = [
+        Panel(
+            "Risk of the pick",
+            x.axis,
+            risk_axis(rows),
+            by_quantity(view, rows, at, _RISKS, "points"),
+            sideways=True,
+        )
+    ]
+    for quantity, label in (("optimism", "True less reported"), ("regret", "True less the best")):
+        layers = [zero(), *by_quantity(view, rows, at, [quantity], "points", listed=False)]
+        panels.append(Panel(words_for(quantity), x.axis, Axis(label), layers, sideways=True))
+    name, first = cells.parts[0]
+    title = "What each rule's pick is worth"
+    for rule in rules[::-1]:
+        reported, true = (of(first[first["rule"] == rule], quantity) for quantity in _RISKS[:2])
+        if len(reported) and len(true):
+            said = f"{words_for(rule)} reports {quoted(reported)}"
+            title = f"{said} for a pick whose true risk is {quoted(true)}{aside(name)}"
+    return Chart(title, panels, joined(scope, cells.common), notes + cells.notes, columns=3)
+
+
+def picks(view: View) -> Chart:
+    rows, scope, notes = _widest_choice(view, view.table("picks", "picked_model"), "share")
+    rules, ordered = _rules(view, rows), arguments.has_steps(rows)
+    parts = facets(rows, view.settings, PANELS if ordered else 3)
+    rows = parts.rows
+    if not ordered:
+        shares = rows.groupby(CANDIDATE, sort=False)["share"].max()
+        rows, more = only(rows, list(shares.nlargest(_MOST_ROWS).index), "the most picked")
+        notes += more
+    x = arguments.complexity(view, rows) if ordered else arguments.names(rows)
+    y, panels = Axis("Share of samples", percent=True), []
+    for name, own in parts:
+        own = own[own.index.isin(rows.index)].assign(estimate=lambda own: own["share"])
+        layers = []
+        for place, (rule, shift) in enumerate(zip(rules, dodges(len(rules)), strict=True)):
+            ruled = own[own["rule"] == rule]
+            data = estimates(ruled, x.of(ruled) + shift * x.is_names)
+            marker = MARKERS[(place + 1) % len(MARKERS)] if rule != "oracle" else "o"
+            layers.append(
+                Layer(
+                    "points" if x.is_names else "line",
+                    words_for(rule),
+                    view.colour(rule),
+                    data,
+                    marker,
+                )
+            )
+        panels.append(Panel(name, x.axis, y, layers, sideways=x.is_names))
+    name, first = parts.parts[0]
+    first = first[first["rule"] == _rules(view, first)[0]]
+    top = first.iloc[int(np.argmax(floats(first, "share")))]
+    often = f"most often, in {percent(top['share'])} of samples"
+    title = f"{words_for(top['rule'])} picks {top[CANDIDATE]} {often}"
+    notes += [*parts.notes, *_ties(view, top)]
+    return Chart(title + aside(name), panels, joined(scope, parts.common), notes)
+
+
+def _widest_choice(
+    view: View, table: pd.DataFrame, value: str
+) -> tuple[pd.DataFrame, str, list[str]]:
+    """The rows of the pick across all models if there is one, or else of the first model."""
+    if table.empty or not (table := table[table[value].notna()]).size:
+        raise NothingToDraw
+    models = list(dict.fromkeys(table["model"]))
+    if len(view.outline.models) == 1:
+        return table[table["model"] == models[0]], "", []
+    model = "any" if "any" in models else models[0]
+    scope = "picks across all models" if model == "any" else f"picks within {model}"
+    notes = ["The tables also hold the picks within each model."] if len(models) > 1 else []
+    return table[table["model"] == model], scope, notes
+
+
+def _rules(view: View, rows: pd.DataFrame) -> list[str]:
+    """Those that the rows have. The two that nobody should or could use come last."""
+    present = set(rows["rule"])
+    rules = [rule for rule in dict.fromkeys([*view.outline.rules, "oracle"]) if rule in present]
+    return sorted(rules, key=lambda rule: (rule == "oracle", rule == "empirical"))
+
+
+def _ties(view: View, top: pd.Series) -> list[str]:
+    tied = of(within(view.table("selection"), top, ["model", "rule", *view.settings]), "tied")
+    share = floats(tied, "estimate")
+    if not len(share) or not share[0] > 0:
+        return []
+    return [f"At {top[SIZE]}, {percent(share[0])} of that rule's picks were ties."]

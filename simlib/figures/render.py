@@ -1,0 +1,131 @@
+"""Figures as files, or on a given Axes."""
+
+import json
+import logging
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import matplotlib.style
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+from simlib.errors import InputError
+from simlib.figures import legend
+from simlib.figures.catalogue import figures_for
+from simlib.figures.chart import Chart
+from simlib.figures.charts import chart_of
+from simlib.figures.describing import alternative_text, caption, plotted
+from simlib.figures.lettering import HEADING, fitted, literal
+from simlib.figures.page import draw_chart, theme
+from simlib.figures.panels import draw_panel
+from simlib.figures.scales import settled
+from simlib.figures.view import View
+from simlib.figures.wording import joined
+from simlib.store.delimited import csv_text
+from simlib.store.files import atomic
+
+if TYPE_CHECKING:
+    from simlib.store import ExperimentResults
+
+DPI = 150
+_log = logging.getLogger(__name__)
+
+
+def render(experiment: "ExperimentResults", folder: Path, names: Iterable[str]) -> None:
+    """Write each figure as PNG and PDF, with its CSV and a JSON of title, alt and caption.
+
+    The same tables give the same bytes. A figure that cannot be drawn says so, and is logged.
+    """
+    view = View(experiment)
+    folder.mkdir(parents=True, exist_ok=True)
+    for figure in figures_for(experiment.outline, list(names)):
+        try:
+            files = _files(chart_of(view, figure.name))
+        except Exception as error:
+            # Hours of fitting are not to be held up by one picture.
+            _log.exception("The figure %s of %s could not be drawn.", figure.name, experiment.name)
+            reason = f"{type(error).__name__}: {error}. The tables are not affected."
+            files = _files(Chart("This figure could not be drawn", [], reason))
+        for ending, content in files.items():
+            with atomic(folder / f"{figure.name}.{ending}") as path:
+                path.write_bytes(content)
+
+
+def plot(
+    experiment: "ExperimentResults",
+    name: str | None = None,
+    ax: Axes | None = None,
+    panel: int | None = None,
+) -> Axes:
+    """Draw a figure, by default the experiment's first. No global setting changes.
+
+    Parameters
+    ----------
+    ax : takes one panel, in its own style. Without it, a new pyplot figure takes them all
+    panel : which one, counting from 0. By default the one that the title is about
+    """
+    chosen = experiment.spec.get("figures") or None if name is None else [name]
+    chart = chart_of(View(experiment), figures_for(experiment.outline, chosen)[0].name)
+    if panel is not None and not 0 <= panel < len(chart.panels):
+        raise InputError(f"There is no panel {panel}. Count from 0 to {len(chart.panels) - 1}.")
+    if ax is None and panel is None and chart.panels:
+        with _house_style():
+            return draw_chart(pyplot.figure(), settled(chart))[chart.lead]
+    ax = ax or pyplot.figure(layout="constrained").add_subplot()
+    _draw_alone(ax, chart, panel)
+    return ax
+
+
+def _draw_alone(ax: Axes, chart: Chart, place: int | None) -> None:
+    width = ax.bbox.width / ax.figure.dpi
+    lines = [chart.title, chart.subtitle]
+    if chart.panels:
+        panel = (chart.alone or chart.panels[chart.lead]) if place is None else chart.panels[place]
+        (panel,) = settled(replace(chart, panels=[panel])).panels
+        draw_panel(ax, panel)
+        if key := legend.entries([panel]):
+            labels = [literal(fitted(words, width / 2, 8, 1)) for words in key]
+            ax.legend(list(key.values()), labels, fontsize=8, ncols=1 + (len(key) > 6))
+        lines = [chart.title if place is None else "", joined(panel.heading, chart.subtitle)]
+    else:
+        ax.set_axis_off()
+    title = "\n".join(fitted(line, width, HEADING - 2, 3) for line in lines if line)
+    ax.set_title(literal(title), fontsize=HEADING - 2)
+
+
+@contextmanager
+def _house_style() -> Iterator[None]:
+    """Whatever the user's matplotlibrc says. A letter that no font has is drawn as a box."""
+    with matplotlib.style.context(["default", theme()]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+def _files(chart: Chart) -> dict[str, bytes]:
+    chart = settled(chart)
+    png, pdf = BytesIO(), BytesIO()
+    with _house_style():
+        figure = Figure(dpi=DPI)
+        canvas = FigureCanvasAgg(figure)
+        draw_chart(figure, chart)
+        canvas.draw()
+        image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
+        # A palette makes the file a third of the size, and the report holds every figure.
+        image = image.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
+        image.save(png, "png", dpi=(DPI, DPI))
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Title": chart.title})
+    words = {"title": chart.title, "alt": alternative_text(chart), "caption": caption(chart)}
+    return {
+        "png": png.getvalue(),
+        "pdf": pdf.getvalue(),
+        "csv": csv_text(plotted(chart)).encode(),
+        "json": json.dumps(words, ensure_ascii=False, indent=1).encode(),
+    }

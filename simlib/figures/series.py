@@ -1,0 +1,184 @@
+"""From rows of estimates to layers. Here a heavy-tailed cell becomes its median."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simlib.figures.chart import Axis, Layer, Mark
+from simlib.figures.palette import GREY, INK, SERIES, colour_of, words_for
+from simlib.figures.view import LOSS, View, of
+from simlib.figures.wording import number
+
+Z = 1.96
+MARKERS = "osDPXph*<>"
+# Where a row came from, for the CSV.
+_SOURCE = ("model", "picked_model", "params", "loss", "n", "rule", "quantity", "estimate", "mcse")
+_MARKER_OF = {
+    "empirical_risk": "s",
+    "validation_risk": "D",
+    "cv_risk": "P",
+    "loo_risk": "X",
+    "test_risk": "p",
+    "reported_risk": "D",
+    "refit_risk": "s",
+    "bias2": "s",
+    "bias2_plus_noise": "s",
+    "bias_effect": "s",
+    "variance": "D",
+    "variance_effect": "D",
+}
+
+
+def floats(rows: pd.DataFrame, column: str) -> Any:
+    if column not in rows:
+        return np.full(len(rows), np.nan)
+    return rows[column].to_numpy(float, na_value=np.nan)
+
+
+def is_heavy(rows: pd.DataFrame) -> Any:
+    return floats(rows, "heavy_tail") == 1
+
+
+def shown(rows: pd.DataFrame) -> Any:
+    """The mean of each row or, under heavy tails, its median if it has one."""
+    return np.where(_by_median(rows), floats(rows, "median"), floats(rows, "estimate"))
+
+
+def quoted(rows: pd.DataFrame, place: int = 0) -> str:
+    """A row's value for a title, as it is drawn."""
+    text = number(shown(rows)[place])
+    if _by_median(rows)[place]:
+        return f"{text} (median)"
+    return f"{text} (heavy tails)" if is_heavy(rows)[place] else text
+
+
+def least(rows: pd.DataFrame) -> pd.DataFrame:
+    """The row with the least mean. A median would flatter a heavy-tailed cell."""
+    return rows.iloc[[int(np.argmin(floats(rows, "estimate")))]]
+
+
+def estimates(rows: pd.DataFrame, x: Any) -> pd.DataFrame:
+    """A layer's data, in the order of x, with 95% Monte Carlo intervals."""
+    heavy, y = is_heavy(rows), shown(rows)
+    reach = np.where(heavy | ~np.isfinite(y), np.nan, Z * floats(rows, "mcse"))
+    columns = {
+        "x": np.broadcast_to(np.asarray(x, float), len(rows)),
+        "y": y,
+        "low": y - reach,
+        "high": y + reach,
+        "statistic": np.where(_by_median(rows), "median", "mean"),
+        "heavy_tail": heavy,
+    }
+    source = [name for name in rows.columns if name in _SOURCE or name.startswith("vary_")]
+    columns |= {name: rows[name].to_numpy() for name in source}
+    order = np.argsort(columns["x"], kind="stable")
+    return pd.DataFrame({name: values[order] for name, values in columns.items()})
+
+
+def xy(x: Any, y: Any, **more: Any) -> pd.DataFrame:
+    x, y = np.broadcast_arrays(np.atleast_1d(x).astype(float), np.atleast_1d(y).astype(float))
+    return pd.DataFrame({"x": x, "y": y, **more})
+
+
+def grid_of(data: pd.DataFrame) -> tuple[Any, Any, Any]:
+    """The distinct x and y of a layer's data, and its values as ``(y, x)``."""
+    (x, column), (y, row) = (np.unique(floats(data, name), return_inverse=True) for name in "xy")
+    values = np.full((len(y), len(x)), np.nan)
+    values[row, column] = floats(data, "value")
+    return x, y, values
+
+
+def with_theory(
+    rows: pd.DataFrame, x: Any, label: str, colour: str, mark: Mark = "line", marker: str = "o"
+) -> list[Layer]:
+    """A series, and its closed form wherever the rows have one that is not the estimate itself."""
+    if rows.empty:
+        return []
+    theory = floats(rows, "theory")
+    known = np.isfinite(theory) & (floats(rows, "mcse") != 0)
+    series = Layer(mark, label, colour, estimates(rows, x), marker, pale=known.mean() > 0.5)
+    if not known.any():
+        return [series]
+    data = xy(x, theory).sort_values("x", kind="stable")
+    dashed: Mark = "theory" if mark == "line" and known.sum() > 1 else "ticks"
+    return [series, Layer(dashed, f"Theory: {label}", colour, data, listed=False)]
+
+
+def by_quantity(
+    view: View,
+    rows: pd.DataFrame,
+    x: Any,
+    quantities: Sequence[str],
+    mark: Mark = "line",
+    listed: bool = True,
+) -> list[Layer]:
+    """A series for each quantity that the rows have. Points are moved apart."""
+    x, names = np.asarray(x, float), rows["quantity"].to_numpy()
+    present = [quantity for quantity in quantities if quantity in names]
+    shifts = dodges(len(present)) * (mark == "points")
+    layers = []
+    for quantity, shift in zip(present, shifts, strict=True):
+        own = names == quantity
+        style = (words_for(quantity), view.colour(quantity), mark, _MARKER_OF.get(quantity, "o"))
+        layers += with_theory(rows[own], x[own] + shift, *style)
+    return layers if listed else [replace(layer, listed=False) for layer in layers]
+
+
+def dodges(count: int) -> Any:
+    """Shifts that set so many series side by side in one category."""
+    return (np.arange(count) - (count - 1) / 2) * min(0.2, 0.7 / max(count, 1))
+
+
+def style_of(place: int) -> tuple[str, str]:
+    """The colour and marker of a series that is not a quantity."""
+    return SERIES[place % len(SERIES)], MARKERS[place % len(MARKERS)]
+
+
+def level(y: float, label: str, colour: str = GREY) -> Layer:
+    return Layer("level", label, colour, xy(np.nan, y))
+
+
+def zero() -> Layer:
+    return Layer("zero", "Zero", GREY, xy(np.nan, 0), listed=False)
+
+
+def noise_floor(rows: pd.DataFrame) -> list[Layer]:
+    """The least risk of any function, from the most precise of the rows that give it."""
+    noise = of(rows, "noise")
+    if noise.empty:
+        return []
+    value = floats(noise, "estimate")[np.argmin(np.nan_to_num(floats(noise, "mcse"), nan=np.inf))]
+    return [level(value, "Noise (Bayes risk)", colour_of("noise"))] if value != 0 else []
+
+
+def ring(best: pd.DataFrame, x: Any) -> Layer:
+    return Layer("ring", "Least mean", INK, xy(x, shown(best)))
+
+
+def stacked(view: View, rows: pd.DataFrame, x: Any, quantities: Sequence[str]) -> list[Layer]:
+    """Bars on top of each other. Negative parts hang from zero."""
+    x, layers = np.asarray(x, float), []
+    tops: dict[tuple[float, bool], float] = {}
+    for quantity in quantities:
+        own = (rows["quantity"] == quantity).to_numpy(bool)
+        if not own.any():
+            continue
+        data, bases = estimates(rows[own], x[own]), []
+        for place, value in zip(data["x"], data["y"], strict=True):
+            bases.append(tops.get((place, value < 0), 0.0))
+            tops[place, value < 0] = bases[-1] + value
+        data = data.assign(base=bases, width=0.7)
+        layers.append(Layer("bars", words_for(quantity), view.colour(quantity), data))
+    return layers
+
+
+def risk_axis(rows: pd.DataFrame, what: str = "Risk", log: bool | None = None) -> Axis:
+    loss = rows[LOSS].iloc[0]
+    return Axis(f"{what} ({loss})", log=log, from_zero=loss != words_for("log"))
+
+
+def _by_median(rows: pd.DataFrame) -> Any:
+    return is_heavy(rows) & ~np.isnan(floats(rows, "median"))

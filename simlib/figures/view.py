@@ -1,0 +1,159 @@
+"""An experiment's tables, with each cell named in words."""
+
+import json
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from simlib.figures.chart import NothingToDraw
+from simlib.figures.palette import colour_of, estimator_colours, words_for
+from simlib.figures.wording import digits_for, joined, setting
+from simlib.outline import ModelOutline, Outline
+
+if TYPE_CHECKING:
+    from simlib.store import ExperimentResults
+
+# Columns of words. A candidate is one grid point of one model; a family is the candidates that
+# differ only in complexity. A factor's column is its vary_ column, with @ in front.
+CANDIDATE, FAMILY, LOSS, SIZE = "@candidate", "@family", "@loss", "@n"
+# The place of a candidate's complexity in its grid, and its rank from simple to rich.
+STEP, RICHNESS = "@step", "@richness"
+
+
+class View:
+    """What every figure starts from."""
+
+    def __init__(self, experiment: "ExperimentResults") -> None:
+        self.experiment = experiment
+        self.outline: Outline = experiment.outline
+        self.factors = [f"@vary_{name}" for name in self.outline.factors]
+        self.conditions = [LOSS, *self.factors]
+        self.settings = [*self.conditions, SIZE]
+        self._colours = estimator_colours([*self.outline.risks, "oracle"])
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return self.table("summary")
+
+    @cached_property
+    def known(self) -> pd.DataFrame:
+        """The summary's rows that have a value."""
+        return self.summary[self.summary["estimate"].notna()]
+
+    def table(self, key: str, model: str = "model") -> pd.DataFrame:
+        """A stored table with the columns of words, in the order of n."""
+        frame = getattr(self.experiment, key)
+        if "n" in frame:
+            frame = frame.sort_values("n", kind="stable")
+        words = {}
+        if "n" in frame:
+            words[SIZE] = _mapped(frame["n"], lambda n: f"n = {setting(n)}")
+        if "loss" in frame:
+            words[LOSS] = _mapped(frame["loss"], words_for)
+        for name, levels in self.outline.factors.items():
+            if f"vary_{name}" in frame:
+                words[f"@vary_{name}"] = _levels_in_words(frame[f"vary_{name}"], name, levels)
+        if "params" in frame and len(frame):
+            words |= self._candidates(frame[model], frame["params"])
+        return frame.assign(**words).reset_index(drop=True)
+
+    def rows(self, *quantities: str) -> pd.DataFrame:
+        """The summary's rows of these quantities that have a value."""
+        rows = self.summary[self.summary["quantity"].isin(quantities)]
+        if rows["estimate"].isna().all():
+            notes = rows["note"].dropna()
+            raise NothingToDraw(next((note for note in notes.mode() if note), ""))
+        return rows[rows["estimate"].notna()]
+
+    @cached_property
+    def risks(self) -> list[str]:
+        """The true risk and its estimates, the most trusted first."""
+        order = ("test", "loo", "cv", "validation", "holdout", "cp", "empirical")
+        risks = self.outline.risks
+        labels = sorted(risks, key=lambda label: order.index(risks[label]["method"]))
+        return ["true_risk", *(f"{label}_risk" for label in labels)]
+
+    @property
+    def risks_in_order(self) -> list[str]:
+        """The same, in the study's order."""
+        return ["true_risk", *(f"{label}_risk" for label in self.outline.risks)]
+
+    def risks_by(self, *methods: str) -> list[str]:
+        risks = self.outline.risks
+        return [f"{label}_risk" for label in risks if risks[label]["method"] in methods]
+
+    def in_order(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """By model as the study lists them, and then by complexity."""
+        places = rows["model"].map({label: at for at, label in enumerate(self.outline.models)})
+        families = pd.factorize(rows[FAMILY])[0]
+        return rows.iloc[np.lexsort((rows[STEP], families, places))]
+
+    def scores(self, rows: pd.DataFrame | None = None) -> pd.DataFrame:
+        """The rows of the most trusted risk that these have. All of a table has no true risk."""
+        rows = self.rows(*self.risks) if rows is None else rows
+        present = set(rows["quantity"])
+        risk = next((risk for risk in self.risks if risk in present), None)
+        if risk is None:
+            raise NothingToDraw
+        return of(rows, risk)
+
+    def colour(self, quantity: str) -> str:
+        return self._colours.get(quantity.removesuffix("_risk")) or colour_of(quantity)
+
+    def model_of(self, rows: pd.DataFrame) -> ModelOutline:
+        return self.outline.models[
+            rows["picked_model" if "picked_model" in rows else "model"].iloc[0]
+        ]
+
+    def _candidates(self, models: pd.Series, params: pd.Series) -> dict[str, Any]:
+        codes, pairs = pd.MultiIndex.from_arrays([models, params]).factorize()
+        named = [self._candidate(str(label), json.loads(text)) for label, text in pairs]
+        columns = zip((CANDIDATE, FAMILY, STEP, RICHNESS), zip(*named, strict=True), strict=True)
+        return {name: np.array(values)[codes] for name, values in columns}
+
+    def _candidate(self, label: str, point: dict[str, Any]) -> tuple[str, str, int, float]:
+        model = self.outline.models[label]
+        words = {
+            name: f"{name} = {setting(point.get(name), digits_for(grid))}"
+            for name, grid in model.grids.items()
+            if len(grid) > 1
+        }
+        name = label if len(self.outline.models) > 1 or not words else ""
+        others = [text for key, text in words.items() if key != model.complexity]
+        candidate, family = joined(name, *words.values()), joined(name, *others) or label
+        if model.complexity is None:
+            return candidate, family, 0, 0
+        step = steps_of(model).index(point[model.complexity])
+        return candidate, family, step, step * (model.direction or 1)
+
+
+def steps_of(model: ModelOutline) -> list[Any]:
+    """The values of its complexity: the numbers in order, then any others."""
+    grid = model.grids[model.complexity] if model.complexity else []
+    numbers = sorted(value for value in grid if isinstance(value, int | float))
+    return numbers + [value for value in grid if value not in numbers]
+
+
+def of(rows: pd.DataFrame, quantity: str) -> pd.DataFrame:
+    return rows[rows["quantity"] == quantity]
+
+
+def within(frame: pd.DataFrame, row: pd.Series, columns: list[str]) -> pd.DataFrame:
+    """The rows of `frame` that agree with `row` in those of the columns that it has."""
+    keep = np.ones(len(frame), bool)
+    for column in columns:
+        if column in frame:
+            keep &= (frame[column] == row[column]).to_numpy(bool)
+    return frame[keep]
+
+
+def _mapped(column: pd.Series, words: Any) -> Any:
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    return np.array([words(value) for value in values], dtype=object)[codes]
+
+
+def _levels_in_words(column: pd.Series, name: str, levels: list[Any]) -> Any:
+    digits = digits_for(levels)
+    return _mapped(column, lambda level: f"{name} = {setting(level, digits)}")

@@ -1,0 +1,64 @@
+"""Numbers and lists as titles, captions and ticks write them."""
+
+import math
+from collections.abc import Iterable, Sequence
+from numbers import Real
+from typing import Any
+
+
+def number(value: float, digits: int = 3) -> str:
+    if not math.isfinite(value):
+        return "none" if math.isnan(value) else "∞" if value > 0 else "−∞"
+    rounded = float(f"{value:.{digits}g}") + 0.0
+    if 1000 <= abs(rounded) < 1e7 and (digits <= 3 or rounded.is_integer()):
+        text = f"{rounded:,.0f}"
+    elif rounded == 0 or 1e-4 <= abs(rounded) < 1e7:
+        text = f"{rounded:.15g}"
+    else:
+        mantissa, _, exponent = f"{value:.{digits - 1}e}".partition("e")
+        text = f"{float(mantissa):.15g}e{int(exponent)}"
+    return text.replace("-", "−")
+
+
+def percent(share: float) -> str:
+    """Rounded, but never to 0% or 100% unless it is that."""
+    digits = 2
+    while share != 1 and number(100 * share, digits) == "100" and digits < 8:
+        digits += 1
+    return f"{number(100 * share, digits)}%"
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def digits_for(values: Iterable[Any]) -> int:
+    """The fewest significant digits, from 3, that tell the numbers among `values` apart."""
+    numbers = {float(value) for value in values if is_number(value)}
+    return next(d for d in range(3, 18) if len({f"{v:.{d}g}" for v in numbers}) == len(numbers))
+
+
+def setting(value: Any, digits: int = 3) -> str:
+    """A parameter's value or a factor's level. Whole numbers are never rounded."""
+    if is_number(value):
+        return number(value, 15 if float(value).is_integer() else digits)
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return "none"
+    return str(value).removeprefix("=")
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def joined(*parts: str) -> str:
+    return ", ".join(filter(None, parts))
+
+
+def aside(text: str) -> str:
+    return f" ({text})" if text else ""
+
+
+def lower(words: str) -> str:
+    """Our own words, for the middle of a sentence."""
+    return words if words.startswith("Cp") else words[:1].lower() + words[1:]
