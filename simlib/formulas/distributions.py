@@ -83,8 +83,7 @@ class Distribution:
     def __call__(self, variables: Variables) -> Law:
         family, text = FAMILIES[self.name], self._formula.text
         parameters = [evaluate(argument, variables) for argument in self._arguments]
-        if not all(np.isfinite(value).all() for value in parameters):
-            raise InputError(f"{text} has a parameter that is not finite. Correct the formula.")
+        _require_finite(parameters, text)
         with np.errstate(all="ignore"):
             if not np.all(family.valid(*parameters)):
                 raise InputError(f"{text} is impossible. Give it {family.requirement}.")
@@ -92,6 +91,7 @@ class Distribution:
             if self._call is not self._formula.tree:
                 shift, stretch = self._affine(variables)
                 location, scale = shift + stretch * location, stretch * scale
+        _require_finite([location, scale], text)
         return Law(self.name, np.asarray(location), np.asarray(scale), tuple(shapes))
 
     def _match_arguments(self, parameters: tuple[str, ...]) -> list[ast.expr]:
@@ -116,6 +116,11 @@ class Distribution:
         at_zero = self._formula({**variables, self._written: lambda *_: 0.0})
         at_one = self._formula({**variables, self._written: lambda *_: 1.0})
         return at_zero, at_one - at_zero
+
+
+def _require_finite(parameters: list[Array], text: str) -> None:
+    if not all(np.isfinite(value).all() for value in parameters):
+        raise InputError(f"{text} has a parameter that is not finite. Correct the formula.")
 
 
 def _is_affine(node: ast.expr, draw: ast.Call) -> bool:

@@ -1,6 +1,9 @@
 """Populations given by the distribution of x, and formulas for Y given x."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -29,12 +32,34 @@ class Conditional(Synthetic):
 
     def mean(self, x: Array) -> Array:
         with under(self.key):
-            values = self.formula({**self.variables, **input_variables(x, self._names)})
-            values = one_for_each_row(values, x)
+            values = self._evaluate(x)
             if not np.isfinite(values).all():
-                where = x[~np.isfinite(values)][0, :3].round(4).tolist()
-                raise InputError(f"is not finite at x = {where}. Correct it, or narrow x.")
+                # A single point, such as 0 in sin(x) / x, has no probability: its limit serves.
+                values = np.where(np.isfinite(values), values, self._evaluate(self.x.beside(x)))
+                if len(bad := x[~np.isfinite(values)]):
+                    where = ", ".join(f"{value:.4g}" for value in bad[0, :3])
+                    raise InputError(f"is not finite at x = {where}. Correct it, or narrow x.")
         return values
+
+    def check(self) -> None:
+        """Try the formulas on random and extreme inputs, and look for poles along each input."""
+        if self.dimension:
+            self.truth(self.x.trial_points())
+            self._refuse_poles(self.mean, self.key, self._names)
+
+    def _refuse_poles(
+        self, function: Callable[[Array], Array], key: str, names: frozenset[str]
+    ) -> None:
+        def square(moving: int, u: Array) -> Array:
+            return function(self.x.along(moving, u)) ** 2 + np.zeros_like(u)
+
+        for moving in self.x.searched(names):
+            with _blaming(key):
+                quadrature.adapted_rule(partial(square, moving), 0.0, 1.0, tolerance=1e-6)
+
+    def _evaluate(self, x: Array) -> Array:
+        values = self.formula({**self.variables, **input_variables(x, self._names)})
+        return one_for_each_row(values, x)
 
     def inputs(self, rng: np.random.Generator, count: int) -> Array:
         return self.x.draw(rng, (count,))
@@ -69,7 +94,8 @@ class Conditional(Synthetic):
             return f * (f + np.sqrt(2)) * density(z)
 
         reach = 1.0 if uniform else 12.0
-        z, weights = quadrature.adapted_rule(guide, -reach, reach)
+        with _blaming(self.key):
+            z, weights = quadrature.adapted_rule(guide, -reach, reach)
         f, weights = self.mean(x_at(z)), weights * density(z)
         basis = quadrature.orthonormal(law.name, z, count)
         coefficients = basis @ (weights * f)
@@ -90,7 +116,7 @@ class Regression(Conditional):
         self.noise_key = "y" if data.y else "noise"
         text = data.y or data.noise
         with under(self.noise_key):
-            self.noise = Distribution("normal(0, 0)" if text in (None, "0") else text, variables)
+            self.noise = Distribution(text if text and text != "0" else "normal(0, 0)", variables)
         self._noise_names = self.noise.names
         self._constant = not any(
             name == "x" or (name[0] == "x" and name[1:].isdigit()) for name in self._noise_names
@@ -113,6 +139,11 @@ class Regression(Conditional):
     def truth(self, x: Array) -> Truth:
         mean, noise = np.ascontiguousarray(self.mean(x)), self.noise_law(x)
         return Truth(mean, noise.variance + np.zeros(len(x)), law=noise.centred_on(mean))
+
+    def check(self) -> None:
+        super().check()
+        if not self._constant:
+            self._refuse_poles(lambda x: self._law(x).scale, self.noise_key, self._noise_names)
 
     def _law(self, x: Array) -> Law:
         def by_row(parameter: Array) -> Array:
@@ -151,6 +182,16 @@ class TwoClasses(Conditional):
     def truth(self, x: Array) -> Truth:
         probability = self.mean(x)
         return class_truth(np.stack([1 - probability, probability], axis=-1))
+
+
+@contextmanager
+def _blaming(key: str) -> Iterator[None]:
+    """Place an `InputError` of the body below `key`, unless it names a key already."""
+    try:
+        yield
+    except InputError as error:
+        error.key = error.key or (key,)
+        raise
 
 
 def conditional_population(data: Data, variables: Variables) -> Conditional:

@@ -1,6 +1,7 @@
 """The distribution of the inputs, and the names by which formulas see them."""
 
 import re
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from simlib.formulas import Distribution, Formula, Variables
 from simlib.study import grids, limits
 from simlib.study.data import Data
 
-_MOST_CORRELATED = 2_000
+_RARE = 1e-10  # the chance of an input that no run is expected to draw
 
 
 class Inputs:
@@ -46,6 +47,40 @@ class Inputs:
         ends = [np.broadcast_to(self.law.quantile(u), self.dimension) for u in (tail, 1 - tail)]
         return [(float(f"{a:.9g}"), float(f"{b:.9g}")) for a, b in zip(*ends, strict=True)]
 
+    def beside(self, x: Array) -> Array:
+        """Points a hair nearer the middle. Inputs that take separate values stay where they are."""
+        if self.law.family.entropy is None:
+            return x
+        hair = 1e-10 * self.law.scale * np.linspace(1, 2, self.dimension)
+        return x + np.where(x > self._typical, -1, 1) * np.abs(hair)
+
+    def trial_points(self) -> Array:
+        """Random points, and corners as far out as a long run could go."""
+        rng, count = np.random.default_rng(0), min(4_000, 1_000_000 // self.dimension)
+        drawn = self.draw(rng, (count,))
+        if self.dimension > 1 and (self.mixing is not None or self.law.name != "uniform"):
+            return drawn
+        corners = rng.random((64, self.dimension)) < np.linspace(0, 1, 64)[:, None]
+        return np.concatenate([drawn, self.law.quantile(np.where(corners, 1 - _RARE, _RARE))])
+
+    def searched(self, names: frozenset[str]) -> list[int]:
+        """The inputs along which to look for a pole of a formula with these names."""
+        if self.law.family.entropy is None:
+            return []
+        named = [int(name[1:]) - 1 for name in names if re.fullmatch(r"x[1-9]\d*", name)]
+        return sorted({0, *named})[: 10 if self.dimension <= 100 else 0]
+
+    def along(self, moving: int, u: Array) -> Array:
+        """Typical points, but for one input, which is at its quantiles `u`."""
+        x = np.tile(self._typical, (len(u), 1))
+        quantiles = self.law.quantile(_RARE + (1 - 2 * _RARE) * u[:, None])
+        x[:, moving] = np.broadcast_to(quantiles, x.shape)[:, moving]
+        return x
+
+    @cached_property
+    def _typical(self) -> Array:
+        return self.law.quantile(np.linspace(0.53, 0.61, self.dimension))
+
     def _mixing(self, text: str, variables: Variables) -> Array:
         if self.law.name not in ("normal", "uniform"):
             raise InputError("needs normal or uniform inputs. Change x, or remove it.")
@@ -56,8 +91,8 @@ class Inputs:
 
 
 def correlation_matrix(text: str, variables: Variables, dimension: int) -> Array:
-    if dimension > _MOST_CORRELATED:
-        raise InputError(f"needs at most {_MOST_CORRELATED:,} inputs. Lower the dimension.")
+    if dimension > limits.CORRELATED:
+        raise InputError(f"needs at most {limits.CORRELATED:,} inputs. Lower the dimension.")
     index = np.arange(1.0, dimension + 1)
     values = Formula(text)({**variables, "i": index[:, None], "j": index})
     matrix = np.array(np.broadcast_to(values, (dimension, dimension)))

@@ -93,6 +93,9 @@ class Population(ABC):
         """Where a single input mostly lies."""
         return None
 
+    def check(self) -> None:  # noqa: B027
+        """Raise `InputError` for a fault that would otherwise show only on some rare row."""
+
     @abstractmethod
     def draw(self, streams: Streams, sizes: Sizes) -> dict[str, Array]:
         """A whole block, as arrays that can be stored."""

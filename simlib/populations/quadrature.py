@@ -8,6 +8,7 @@ from numpy.polynomial import hermite_e, legendre
 from simlib.arrays import Array
 from simlib.errors import InputError
 
+_PANELS, _HALVINGS = 1024, 28
 _NODES, _WEIGHTS = legendre.leggauss(10)
 # A Lobatto rule includes a panel's ends, so it sees a jump that falls outside every Gauss node.
 _CHECK_NODES = np.concatenate([[-1.0], legendre.Legendre.basis(10).deriv().roots(), [1.0]])
@@ -15,30 +16,29 @@ _CHECK_WEIGHTS = 2 / (110 * legendre.Legendre.basis(10)(_CHECK_NODES) ** 2)
 
 
 def adapted_rule(
-    integrand: Callable[[Array], Array], low: float, high: float
+    integrand: Callable[[Array], Array], low: float, high: float, tolerance: float = 1e-14
 ) -> tuple[Array, Array]:
     """Nodes and weights that integrate `integrand`, and so its products with smooth functions.
 
     SciPy's `quad` gives only one integral, a point at a time; this rule is reused for every degree.
     """
-    half = (high - low) / 512
-    centres = low + half * (2 * np.arange(256) + 1)
+    half = (high - low) / (2 * _PANELS)
+    centres = low + half * (2 * np.arange(_PANELS) + 1)
     nodes, weights, total = [], [], 0.0
-    for depth in range(31):
+    for depth in range(_HALVINGS + 1):
         panels = centres[:, None] + half * _NODES
         with np.errstate(all="ignore"):
             gauss = half * integrand(panels.ravel()).reshape(panels.shape) @ _WEIGHTS
             ends = np.clip(centres[:, None] + half * _CHECK_NODES, low + 1e-15, high - 1e-15)
             check = half * integrand(ends.ravel()).reshape(ends.shape) @ _CHECK_WEIGHTS
             total = total or float(np.abs(gauss).sum())
-            done = np.abs(gauss - check) <= 1e-14 * total
-        if depth == 30 or len(centres) > 20_000:
-            if not np.abs(gauss - check)[~done & np.isfinite(check)].sum() <= 1e-4 * total:
-                total = np.inf
-            if not np.abs(gauss[~done]).sum() <= 1e-4 * total and depth == 30:
-                total = np.inf
-            done[:] = True
-        if not (np.isfinite(total) and np.isfinite(gauss).all()):
+            done = np.abs(gauss - check) <= tolerance * total
+        doubt = 0.0
+        if depth == _HALVINGS:  # what is left is a jump, which weighs nothing, or a pole
+            doubt, done[:] = np.abs(gauss[~done]).sum(), True
+        elif len(centres) > 20_000:  # endless oscillation
+            doubt, done[:] = np.abs(gauss - check)[~done & np.isfinite(check)].sum(), True
+        if not (np.isfinite(gauss).all() and doubt <= 1e-4 * total):
             raise InputError(
                 "is not finite on its inputs, or has an infinite mean square. "
                 "Correct the formula, or narrow x."
