@@ -15,7 +15,7 @@ class Claim(Section):
     """A quantity of summary.csv or, with rule, of selection.csv."""
     name: Text | None = None
     """The claim in words, for the report."""
-    where: dict[str, Grid] = {}
+    where: dict[str, Grid] = Field(default={})
     """The cells that it covers, by model, loss, n, a factor or a parameter."""
     rule: Text | None = None
     """The selection rule that it is about."""

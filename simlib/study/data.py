@@ -2,14 +2,14 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, SerializerFunctionWrapHandler, model_serializer
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 from pydantic import model_validator as validator
 
 from simlib.errors import InputError
 from simlib.study import limits
-from simlib.study.fields import FormulaText, Section, Text, as_list, size
+from simlib.study.fields import FormulaText, Section, Text, Texts, listed, size
 
-Formulas = Annotated[list[FormulaText], BeforeValidator(as_list, json_schema_input_type=Any)]
+Formulas = Annotated[list[FormulaText], listed(FormulaText)]
 
 # The key that says what kind of population it is, and the keys that may go with it.
 FORMS = {
@@ -27,7 +27,7 @@ class Component(Section):
 
     mean: Formulas
     """The class's mean, a number for each input."""
-    sd: Formulas = ["1"]
+    sd: Formulas = Field(default=["1"])
     """Its standard deviation: one for all inputs, or one for each."""
     correlation: FormulaText | None = None
     """The correlation of inputs i and j within the class."""
@@ -60,9 +60,7 @@ class Data(Section):
     """A CSV, TSV, Parquet or Excel file; from Python, also a DataFrame."""
     target: Text | None = None
     """The column to predict."""
-    features: Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=Any)] | None = (
-        None
-    )
+    features: Texts | None = None
     """The columns to predict it from. By default all others but free text."""
     task: Literal["regression", "classification"] | None = None
     """Overrides the task that is detected."""

@@ -11,6 +11,8 @@ from simlib.errors import InputError, suggest, under
 from simlib.formulas import Formula
 from simlib.study import grids, limits
 
+_COUNT = "[0-9][0-9_.eE+]*"  # some editors read 1_000 and 1e4 as text
+
 
 class Section(BaseModel):
     """A mapping of the study file. It is closed to keys that it does not declare."""
@@ -34,20 +36,31 @@ class Section(BaseModel):
         return values
 
 
-def checked(check: Callable[[Any], Any], *json_types: str) -> Any:
+def checked(check: Callable[[Any], Any], *json_types: str, **keywords: Any) -> Any:
     """A validator that editors know as taking any of these JSON types."""
-    return BeforeValidator(
-        check, json_schema_input_type=Annotated[Any, WithJsonSchema({"type": list(json_types)})]
-    )
+    schema = WithJsonSchema({"type": list(json_types), **keywords})
+    return BeforeValidator(check, json_schema_input_type=Annotated[Any, schema])
 
 
 def count(least: int, most: int) -> Any:
-    return checked(lambda value: grids.whole_number(value, least, most), "number")
+    return checked(
+        lambda value: grids.whole_number(value, least, most),
+        *("integer", "string"),
+        minimum=least,
+        maximum=most,
+        pattern=f"^{_COUNT}$",
+    )
 
 
 def size(least: int, most: int) -> Any:
     """A count, or a formula that starts with ``=``."""
-    return checked(lambda value: size_or_formula(value, least, most), "number", "string")
+    return checked(
+        lambda value: size_or_formula(value, least, most),
+        *("integer", "string"),
+        minimum=least,
+        maximum=most,
+        pattern=f"^(=|{_COUNT}$)",
+    )
 
 
 def size_or_formula(value: Any, least: int, most: int) -> int | str:
@@ -55,6 +68,24 @@ def size_or_formula(value: Any, least: int, most: int) -> int | str:
         Formula(value[1:])
         return value
     return grids.whole_number(value, least, most)
+
+
+def choices(names: Iterable[str]) -> Any:
+    """One of these names, or a list of them."""
+    check, one = one_of(names), Annotated[Any, WithJsonSchema({"enum": list(names)})]
+    return BeforeValidator(
+        lambda grid: [check(value) for value in grids.expand(grid)],
+        json_schema_input_type=one | list[one],  # type: ignore[valid-type]
+    )
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def listed(item: Any) -> Any:
+    """A list, or one item in place of it."""
+    return BeforeValidator(as_list, json_schema_input_type=item | list[item])
 
 
 def grid_of(check: Callable[[Any], Any]) -> Any:
@@ -89,11 +120,8 @@ def _formula(value: Any) -> str:
 
 Text = Annotated[str, checked(_text, "string", "number")]
 FormulaText = Annotated[str, checked(_formula, "string", "number")]
+Texts = Annotated[list[Text], listed(Text)]
 Grid = Annotated[list[Any], BeforeValidator(grids.expand, json_schema_input_type=Any)]
-
-
-def as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
 
 
 def check_labels(labels: Iterable[str]) -> None:

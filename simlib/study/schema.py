@@ -4,7 +4,6 @@ import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BeforeValidator,
     ConfigDict,
     Discriminator,
     Field,
@@ -14,11 +13,22 @@ from pydantic import (
 )
 
 from simlib.errors import InputError, suggest, under
-from simlib.formulas import RESERVED_NAMES
+from simlib.formulas import RESERVED_NAMES, Formula
 from simlib.study import fields, grids, limits
 from simlib.study.claims import Claim
 from simlib.study.data import Data
-from simlib.study.fields import Grid, Section, Text, count, grid_of, one_of, size
+from simlib.study.fields import (
+    Grid,
+    Section,
+    Text,
+    Texts,
+    choices,
+    count,
+    grid_of,
+    listed,
+    one_of,
+    size,
+)
 
 LOSSES = ("squared", "absolute", "zero_one", "log")
 METHODS = ("empirical", "validation", "cv", "loo", "test", "holdout", "cp")
@@ -31,7 +41,7 @@ Sizes = Annotated[
     list[int | str],
     grid_of(lambda n: n if n == "all" else fields.size_or_formula(n, 1, limits.ROWS)),
 ]
-Listed = BeforeValidator(fields.as_list, json_schema_input_type=Any)
+Exclusion = Annotated[Any, fields.checked(lambda rule: _exclusion(rule), "object", "string")]
 
 
 class Model(Section):
@@ -42,7 +52,7 @@ class Model(Section):
 
     estimator: Any = None
     """A built-in model, a class such as sklearn.svm.SVR, or my.py:make. By default the label."""
-    params: dict[str, Any] = {}
+    params: dict[str, Any] = Field(default={})
     """Parameters that go to the model untouched."""
 
     @property
@@ -58,7 +68,9 @@ class Model(Section):
 class Estimator(Section):
     """A way to estimate a model's risk from its data."""
 
-    method: Annotated[str, BeforeValidator(one_of(METHODS))] | None = None
+    method: Annotated[str, fields.checked(one_of(METHODS), "string", enum=list(METHODS))] | None = (
+        None
+    )
     """By default cv with folds, holdout with holdout, and otherwise the label."""
     folds: Annotated[int | str, size(2, limits.ROWS)] | None = None
     """The number of folds. By default the experiment's."""
@@ -84,9 +96,9 @@ class Bound(Section):
 class Verdict(Section):
     """Asks of a table: more data, or a bigger model?"""
 
-    simple: Annotated[list[Text], Listed, Field(min_length=1)]
+    simple: Annotated[Texts, Field(min_length=1)]
     """The models that a bigger one has to beat."""
-    flexible: Annotated[list[Text], Listed, Field(min_length=1)] | None = None
+    flexible: Annotated[Texts, Field(min_length=1)] | None = None
     """The bigger models. By default all that are not simple."""
 
 
@@ -99,9 +111,9 @@ class _Experiment(Section):
     """Overrides the study's."""
     precision: Precision | None = None
     """Overrides the study's."""
-    claims: Annotated[list[Claim], Listed] = []
+    claims: Annotated[list[Claim], listed(Claim)] = Field(default=[])
     """Statements to check, beside those that theory supplies."""
-    figures: Annotated[list[Text], Listed] | None = None
+    figures: Texts | None = None
     """The figures to draw, by name. By default all that apply."""
 
 
@@ -112,9 +124,9 @@ class RiskExperiment(_Experiment):
     """The kind of experiment."""
     data: Data
     """The population."""
-    vary: dict[str, Any] = {}
+    vary: dict[str, Any] = Field(default={})
     """Factors, crossed. Each is a grid, or a mapping of named bundles that move together."""
-    exclude: Annotated[list[dict[str, Grid] | Text], Listed] = []
+    exclude: Annotated[list[Exclusion], listed(Exclusion)] = Field(default=[])
     """Cells to drop: each entry is a mapping that they match, or a condition that they meet."""
     sample_sizes: Sizes
     """The numbers of training rows. On a table, all means every usable row."""
@@ -124,13 +136,13 @@ class RiskExperiment(_Experiment):
     """Test rows, drawn besides the training rows."""
     folds: Annotated[int | str, size(2, limits.ROWS)] = 5
     """The folds of cross-validation."""
-    loss: Annotated[list[str], grid_of(one_of(LOSSES))] | None = None
+    loss: Annotated[list[str], choices(LOSSES)] | None = None
     """What scores the predictions. By default squared, or zero_one for classes."""
     risks: dict[str, Estimator] | None = None
     """The risk estimators, as a list of names or by label."""
     models: dict[str, Model] = Field(min_length=1)
     """The learners, by label."""
-    measures: dict[str, Any] = {}
+    measures: dict[str, Any] = Field(default={})
     """Further numbers of each replicate, by name: a formula, or my.py:function."""
     integration_points: Annotated[int, count(16, 100_000)] | None = None
     """Fresh points of each block on which true risks are taken, where quadrature does not apply."""
@@ -198,7 +210,7 @@ class SelectionBias(_Experiment):
     validation_size: Annotated[
         list[int | None],
         grid_of(lambda v: None if v in (None, "uniform") else grids.whole_number(v, 1, 10**6)),
-    ] = [None]
+    ] = Field(default=[None])
     """Rows that score each coin-flip classifier. With uniform, risks are uniform on [0, 1]."""
 
 
@@ -207,7 +219,9 @@ class Shattering(_Experiment):
 
     kind: Literal["shattering"]
     """The kind of experiment."""
-    classes: Annotated[list[str], grid_of(one_of(HYPOTHESIS_CLASSES))] = list(HYPOTHESIS_CLASSES)
+    classes: Annotated[list[str], choices(HYPOTHESIS_CLASSES)] = Field(
+        default=list(HYPOTHESIS_CLASSES)
+    )
     """The classes of classifiers."""
     points: Annotated[list[int], grid_of(lambda m: grids.whole_number(m, 1, 12))]
     """The numbers of points."""
@@ -279,6 +293,18 @@ def _check_folder_name(name: str) -> None:
         )
     if name.casefold() in ("report.html", "claims.csv", "study.yaml", "manifest.json"):
         raise InputError("is the name of a result file. Rename it.")
+
+
+def _exclusion(rule: Any) -> dict[str, list[Any]] | str:
+    if isinstance(rule, str):
+        return Formula(rule.removeprefix("=")).text
+    if not isinstance(rule, dict) or not rule:
+        raise InputError("needs cells to drop. Write {n: 10, degree: 9..12}, or degree >= n.")
+    pattern = {}
+    for name, values in rule.items():
+        with under(name):
+            pattern[name] = grids.expand(values)
+    return pattern
 
 
 def _levels(grid: Any) -> list[Any]:

@@ -1,0 +1,30 @@
+"""The JSON Schema of a study file, with which editors complete keys and flag mistakes.
+
+`python -m simlib.study.editors` writes it anew.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema
+
+from simlib.study.schema import Study
+
+SCHEMA_FILE = Path(__file__).with_name("study.schema.json")
+
+
+class _WithoutTitles(GenerateJsonSchema):
+    """A title made from the key would only repeat it."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def json_schema() -> dict[str, Any]:
+    schema = Study.model_json_schema(schema_generator=_WithoutTitles)
+    return {"$schema": _WithoutTitles.schema_dialect, **schema}
+
+
+if __name__ == "__main__":
+    SCHEMA_FILE.write_text(json.dumps(json_schema(), indent=2) + "\n", encoding="utf-8")

@@ -1,0 +1,111 @@
+"""The JSON Schema and docs/study-file.md are in step with the code."""
+
+import json
+import re
+from pathlib import Path
+
+import jsonschema
+import pytest
+from ruamel.yaml import YAML
+
+from simlib.formulas import expressions, families, functions
+from simlib.learners import assembly, catalogue
+from simlib.learners.parameters import REQUIRED
+from simlib.study import editors, limits, schema
+
+ROOT = Path(__file__).resolve().parents[2]
+STUDIES = sorted((ROOT / "workflow" / "studies").glob("*.yaml"))
+PAGE = (ROOT / "docs" / "study-file.md").read_text(encoding="utf-8")
+SHIPPED = json.loads(editors.SCHEMA_FILE.read_text(encoding="utf-8"))
+SECTIONS = {
+    "Study": ["The study"],
+    "RiskExperiment": ["Every experiment", "Risk experiments"],
+    "SelectionBias": ["Every experiment", "Selection bias"],
+    "Shattering": ["Every experiment", "Shattering"],
+    "Data": ["Data"],
+    "Component": ["Mixtures"],
+    "Estimator": ["Risk estimators"],
+    "Claim": ["Claims"],
+    "Bound": ["Bound"],
+    "Verdict": ["Verdict"],
+}
+
+
+def section(heading):
+    return re.search(rf"^#+ {heading}\n(.*?)(?=^##|\Z)", PAGE, re.DOTALL | re.MULTILINE)[1]
+
+
+def rows(heading):
+    """The cells of each row of the section's first table."""
+    table = re.search(r"(^\|.*\n)+", section(heading), re.MULTILINE)[0]
+    return [[cell.strip() for cell in row.split("|")[1:-1]] for row in table.splitlines()[2:]]
+
+
+def names(text):
+    return re.findall(r"`(\w+)", text)
+
+
+def keys(heading):
+    return {name for row in rows(heading) for name in names(row[0])}
+
+
+def mistakes(study):
+    return list(jsonschema.Draft202012Validator(SHIPPED).iter_errors(study))
+
+
+def test_the_shipped_schema_is_current():
+    jsonschema.Draft202012Validator.check_schema(SHIPPED)
+    assert editors.json_schema() == SHIPPED, "run python -m simlib.study.editors"
+
+
+@pytest.mark.parametrize("path", STUDIES, ids=lambda path: path.name)
+def test_the_schema_accepts_the_shipped_studies(path):
+    assert mistakes(YAML(typ="safe").load(path)) == []
+
+
+@pytest.mark.parametrize(
+    "slip", [{"fold": 5}, {"folds": 1}, {"loss": "square"}, {"claims": [{"quantty": "noise"}]}]
+)
+def test_the_schema_flags_mistakes(slip):
+    sound = {"data": {"function": "x"}, "sample_sizes": 10, "models": {"linear": None}}
+    assert not mistakes({"experiments": {"a": sound}})
+    assert mistakes({"experiments": {"a": sound | slip}})
+
+
+@pytest.mark.parametrize("name", sorted({"Study", *SHIPPED["$defs"]} - {"Model"}))
+def test_the_page_lists_each_key_and_no_other(name):
+    properties = SHIPPED["$defs"].get(name, SHIPPED)["properties"]
+    assert set().union(*map(keys, SECTIONS[name])) == set(properties)
+    assert all(key["description"] for key in properties.values())
+    defaults = {names(row[0])[0]: row[1] for heading in SECTIONS[name] for row in rows(heading)}
+    for key, value in properties.items():
+        if type(value.get("default")) in (int, float):
+            assert float(defaults[key].replace(",", "")) == value["default"]
+
+
+def test_the_page_lists_each_model_with_its_parameters_and_defaults():
+    assert keys("Models") == {*SHIPPED["$defs"]["Model"]["properties"], *assembly.PREPARATION}
+    listed = {name: row[2] for row in rows("Built-in models") for name in names(row[0])}
+    assert listed.keys() == catalogue.BUILT_IN.keys()
+    for name, cell in listed.items():
+        expected = {
+            key: ""
+            if each.default is REQUIRED or each.default is None
+            else str(each.default).lower().removesuffix(".0")
+            for key, each in catalogue.learner_class(name).parameters.items()
+        }
+        assert dict(re.findall(r"`(\w+)(?:: ([^`]+))?`", cell)) == expected
+
+
+def test_the_page_lists_each_function_distribution_and_choice():
+    assert keys("Formulas") == {*functions.FUNCTIONS, *functions.REDUCTIONS, *functions.CONSTANTS}
+    signatures = {f"`{name}({', '.join(f.parameters)})`" for name, f in families.FAMILIES.items()}
+    assert {row[0] for row in rows("Distributions")} == signatures
+    choices = {*families.ALIASES, *schema.LOSSES, *schema.METHODS, *schema.HYPOTHESIS_CLASSES}
+    assert choices <= set(names(PAGE))
+
+
+def test_the_page_states_each_limit():
+    stated = [int(row[1].replace(",", "")) for row in rows("Limits")]
+    coded = [value for name, value in vars(limits).items() if name.isupper()]
+    assert stated == [*coded, expressions.MAX_CHARACTERS, expressions.MAX_DEPTH]
