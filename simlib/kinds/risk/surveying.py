@@ -1,0 +1,187 @@
+"""An experiment's outline and cost, from building every trial once without fitting anything."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from simlib.errors import InputError, under
+from simlib.kinds.protocol import Cost, Survey
+from simlib.kinds.risk import checks
+from simlib.kinds.risk.costs import cost_of, drawn_bytes
+from simlib.learners import direction_of
+from simlib.losses import loss_for
+from simlib.outline import ModelOutline, Outline
+from simlib.risks.estimators import estimators_of
+from simlib.risks.inventory import facts_of
+from simlib.risks.nested import check_verdict
+from simlib.risks.trial import Situation, Trial, default_losses, situations
+from simlib.study import cells, limits
+from simlib.study.design import Design
+from simlib.study.imports import user_file
+from simlib.study.schema import Model, RiskExperiment
+
+
+@dataclass
+class _Seen:
+    """What a model's trials have shown so far."""
+
+    costs: list[Cost] = field(default_factory=list)
+    quantities: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
+    estimators: set[str] = field(default_factory=set)
+
+    def add(self, trial: Trial) -> None:
+        facts = facts_of(trial)
+        self.costs.append(cost_of(trial, facts))
+        checks.check_trial(trial, facts, self.costs[-1].memory)
+        self.estimators |= trial.estimators.keys()
+        for loss, scoring in facts.losses.items():
+            names = [quantity.name for quantity in scoring.quantities]
+            if trial.situation.design.experiment.bound is not None:
+                names += checks.bound_quantities(facts, loss)
+            self.quantities[loss] |= dict.fromkeys(names)
+
+    @property
+    def cost(self) -> Cost:
+        return Cost(
+            fits=sum(cost.fits for cost in self.costs),
+            seconds=sum(cost.seconds for cost in self.costs),
+            stored_bytes=sum(cost.stored_bytes for cost in self.costs),
+            memory=max(cost.memory for cost in self.costs),
+        )
+
+
+def survey(design: Design[RiskExperiment]) -> Survey:
+    design = _filled_in(design)
+    experiment = design.experiment
+    checks.check_names(experiment, list(estimators_of(experiment)))
+    all_situations = list(situations(design))
+    grids = _grids(experiment, all_situations)
+    seen: dict[str, _Seen] = defaultdict(_Seen)
+    checked = None
+    for situation in all_situations:
+        checks.check_sizes(situation)
+        if situation.population is not checked:
+            checked = situation.population
+            with under("loss"):
+                losses = [loss_for(name, len(checked.classes)) for name in experiment.loss or []]
+            checks.check_population(checked, losses, experiment.data.form)
+        for label in experiment.models:
+            if grids[label, situation.key]:
+                seen[label].add(trial := Trial(situation, label))
+    quantities = [q for each in seen.values() for names in each.quantities.values() for q in names]
+    checks.check_measures(trial, list(dict.fromkeys(quantities)))
+    if experiment.bound is not None:
+        checks.check_bound(losses, quantities)
+    if experiment.verdict is not None:
+        check_verdict(experiment, all_situations[0].population)
+    used = [s for s in all_situations if any(grids[label, s.key] for label in experiment.models)]
+    return Survey(
+        experiment=experiment,
+        outline=_outline(design, used, seen, trial),
+        costs={label: seen[label].cost for label in experiment.models},
+        cells=sum(grids.values()) * len(losses),
+        drawn_bytes=sum(map(drawn_bytes, all_situations)),
+        files=_files(experiment, design.folder),
+    )
+
+
+def _filled_in(design: Design[RiskExperiment]) -> Design[RiskExperiment]:
+    """A stated loss implies the task, and the population the loss."""
+    experiment, data = design.experiment, design.experiment.data
+    if experiment.loss and data.form in ("file", "generator") and data.task is None:
+        classes = {"zero_one", "log"} & set(experiment.loss)
+        data = data.model_copy(update={"task": "classification" if classes else "regression"})
+        experiment = experiment.model_copy(update={"data": data})
+    if not experiment.loss:
+        population = next(situations(design)).population
+        experiment = experiment.model_copy(update={"loss": default_losses(population)})
+    return replace(design, experiment=experiment)
+
+
+def _grids(
+    experiment: RiskExperiment, all_situations: list[Situation]
+) -> dict[tuple[str, str], int]:
+    """How many grid points each model keeps in each setting."""
+    crossed = len(all_situations) * len(experiment.loss or [])
+    total = 0
+    for label, model in experiment.models.items():
+        with under("models", label):
+            total += crossed * len(model.points)
+    if total > limits.CELLS:
+        message = f"has {total:,} cells. Keep within {limits.CELLS:,}, by shorter grids."
+        raise InputError(f"The experiment {message}", ("models",))
+    counts = {}
+    for label in experiment.models:
+        for situation in all_situations:
+            counts[label, situation.key] = len(cells.grid_in(experiment, label, situation.setting))
+        if not any(counts[label, situation.key] for situation in all_situations):
+            raise InputError(f"It drops every cell of {label}. Narrow it.", ("exclude",))
+    return counts
+
+
+def _outline(
+    design: Design[RiskExperiment], used: list[Situation], seen: dict[str, _Seen], trial: Trial
+) -> Outline:
+    experiment, population = design.experiment, used[0].population
+    table = getattr(population, "table", None)
+    risks = {
+        label: each.model_dump() | {"folds": each.folds or experiment.folds}
+        if each.method == "cv"
+        else each.model_dump()
+        for label, each in estimators_of(experiment).items()
+        if any(label in model.estimators for model in seen.values())
+    }
+    choices = sum(len(model.points) for model in experiment.models.values())
+    rules = [label for label, each in risks.items() if each["method"] != "test"]
+    one_shape = len({each.population.dimension for each in used}) == 1
+    return Outline(
+        name=design.name,
+        kind="risk",
+        form=experiment.data.form,
+        inputs=[str(name) for name in population.input_names],
+        target=table.target if table else "y",
+        classes=[str(name) for name in population.classes],
+        curve=trial.curve.shape if trial.curve and one_shape else None,
+        factors={name: _plain(list(levels)) for name, levels in experiment.vary.items()},
+        sizes=sorted({each.setting.n for each in used}),
+        losses=list(experiment.loss or []),
+        risks=risks,
+        rules=[*rules, "oracle"] if choices > 1 else [],
+        models={label: _model(model, seen[label]) for label, model in experiment.models.items()},
+        measures=list(experiment.measures),
+        has_bound=experiment.bound is not None,
+        has_verdict=experiment.verdict is not None,
+        table_rows=len(table.y) if table else None,
+        notes=list(table.notes) if table else [],
+        warnings=list(table.warnings) if table else [],
+    )
+
+
+def _model(model: Model, seen: _Seen) -> ModelOutline:
+    source, complexity = model.estimator, checks.complexity_of(model.grids)
+    return ModelOutline(
+        estimator=source
+        if isinstance(source, str)
+        else getattr(source, "__name__", type(source).__name__),
+        grids=_plain(model.grids),
+        complexity=complexity,
+        direction=direction_of(model, complexity) if complexity else 0,
+        quantities={loss: list(names) for loss, names in seen.quantities.items()},
+    )
+
+
+def _plain(value: Any) -> Any:
+    return json.loads(json.dumps(value, default=repr))
+
+
+def _files(experiment: RiskExperiment, folder: Path) -> dict[str | None, list[Path]]:
+    def among(*references: Any) -> list[Path]:
+        return [path for each in references if (path := user_file(each, folder))]
+
+    data = experiment.data
+    table = [folder / Path(data.file).expanduser()] if isinstance(data.file, str) else []
+    measures = experiment.measures.values()
+    of_models = {label: among(m.estimator, *measures) for label, m in experiment.models.items()}
+    return {None: table + among(data.generator), **of_models}

@@ -1,0 +1,1 @@
+"""What one block of replicates yields: fits, their risks, measures and tallies."""

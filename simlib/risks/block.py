@@ -1,0 +1,188 @@
+"""One block of a trial: a column for each replicate, and the block's tallies."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.learners import Prediction
+from simlib.losses import Loss, VotingLoss
+from simlib.populations import Dataset, Points
+from simlib.populations.streams import BLOCK
+from simlib.risks import tallies
+from simlib.risks.batch import Batch
+from simlib.risks.curves import shown
+from simlib.risks.facts import FEW_BLOCKS, Facts, Scoring
+from simlib.risks.fitting import Fitter, derived_seeds
+from simlib.risks.integration import excess_of
+from simlib.risks.log import Log
+from simlib.risks.nested import nested_scores
+from simlib.risks.quantities import value_of
+from simlib.risks.trial import Trial
+
+
+@dataclass
+class Outcome:
+    """`values` are by loss, ``(stored quantities, path, replicates)``."""
+
+    values: dict[str, Array] = field(default_factory=dict)
+    tallies: dict[str, Array] = field(default_factory=dict)
+    log: Log = field(default_factory=Log)
+
+
+def datasets_of(
+    trial: Trial, block: int, count: int, drawn: dict[str, Array] | None = None
+) -> Iterable[Dataset]:
+    streams, sizes = trial.situation.streams(block), trial.situation.sizes
+    drawn = drawn or trial.population.draw(streams, sizes)
+    return trial.population.datasets(drawn, streams, sizes, count, trial.batch)
+
+
+def run_block(
+    trial: Trial, facts: Facts, block: int, datasets: Iterable[Dataset], positions: range
+) -> Outcome:
+    """The replicates at these positions in the block. What failed or overflowed is NaN."""
+    with np.errstate(all="ignore"):
+        run = _Run(trial, facts, block, positions)
+        for dataset in datasets:
+            run.fit(dataset)
+        return run.finish()
+
+
+class _Run:
+    def __init__(self, trial: Trial, facts: Facts, block: int, positions: range) -> None:
+        self.trial, self.facts, self.block = trial, facts, block
+        self.start, self.count = positions.start, len(positions)
+        self.streams = trial.situation.streams(block)
+        self.seeds = derived_seeds(self.streams.key("fits"), "fit", positions)[0]
+        self.points = trial.integration.points(self.streams) if trial.integration else {}
+        self.shared = {name: x[None] for name, x in self._shared_queries().items()}
+        self.outcome = Outcome()
+        self.columns: dict[tuple[str, str], Array] = {}  # views of the outcome's values
+        for name, scoring in facts.losses.items():
+            values = np.full((len(scoring.stored), len(trial.path), self.count), np.nan)
+            self.outcome.values[name] = values
+            self.columns |= {
+                (name, q): rows for q, rows in zip(scoring.stored, values, strict=True)
+            }
+        self._predictions: dict[tuple[str, str], list[Prediction]] = defaultdict(list)
+        self._rows: dict[str, list[Array]] = defaultdict(list)
+
+    def fit(self, dataset: Dataset) -> None:
+        trial, offset = self.trial, dataset.first - self.start
+        part = slice(offset, offset + len(dataset.train.y))
+        first = self.block * BLOCK + dataset.first
+        fitter = Fitter(trial.learner, trial.population, trial.losses, self.outcome.log, first)
+        batch = Batch(trial, fitter, dataset, self.seeds[part], self.shared)
+        for key, values in batch.values.items():
+            if key in self.columns:
+                self.columns[key][:, part] = values.T
+        for key, prediction in batch.predictions.items():
+            self._predictions[key].append(prediction)
+        if self.block == 0 and trial.curve is not None:
+            for name, rows in tallies.example_rows(trial, dataset.train, first).items():
+                self._rows[name].append(rows)
+        experiment, setting = trial.situation.design.experiment, trial.situation.setting
+        if first == 0 and setting.whole and experiment.verdict is not None:
+            scores = nested_scores(fitter, dataset, setting.size(experiment.folds, least=2))
+            self.outcome.tallies |= {f"nested/{name}": each for name, each in scores.items()}
+
+    def finish(self) -> Outcome:
+        trial, outcome = self.trial, self.outcome
+        for loss in trial.losses:
+            if trial.integration is not None:
+                self._integrate(loss, self.points[trial.integration.query_of(loss)])
+            values = outcome.values[loss.name]
+            if loss.bounded:  # so that equal shares of errors tie, however they were added up
+                values.round(13, out=values)
+            values[np.isinf(values)] = np.nan
+            self._measure(loss, self.facts.losses[loss.name])
+        if self.block < trial.example_blocks:
+            outcome.tallies |= tallies.examples(trial, self._predicted("fit", "curve"))
+        if self.block == 0 and trial.curve is not None:
+            outcome.tallies |= tallies.curve_truth(trial)
+            outcome.tallies |= {name: np.concatenate(rows) for name, rows in self._rows.items()}
+        return outcome
+
+    def _shared_queries(self) -> dict[str, Array]:
+        trial, tallied = self.trial, self.block < self.trial.tallied_blocks
+        queries = {name: points.x for name, points in self.points.items()}
+        if trial.curve and (self.block < trial.example_blocks or (tallied and trial.has_pointwise)):
+            queries["curve"] = trial.curve.query
+        if tallied and trial.voting_points is not None:
+            queries["voting"] = trial.voting_points.x
+        if len(trial.measures.probes):
+            queries["probes"] = trial.measures.probes
+        return queries
+
+    def _predicted(self, role: str, query: str) -> Prediction:
+        parts = self._predictions[role, query]
+        if len(parts) == 1:
+            return parts[0]
+        return {output: np.concatenate([part[output] for part in parts]) for output in parts[0]}
+
+    def _integrate(self, loss: Loss, points: Points) -> None:
+        integration = self.trial.integration
+        assert integration is not None
+        query, (noise, noise_variance) = (
+            integration.query_of(loss),
+            integration.noise(loss, self.streams),
+        )
+
+        def on_points(role: str) -> dict[str, Array]:
+            return excess_of(loss, self._predicted(role, query)[loss.output], points)
+
+        values = on_points("fit")
+        values |= {"true_risk": values["excess_risk"], "noise": np.asarray(noise)}
+        if (loss.name, "refit_risk") in self.columns:
+            values["refit_risk"] = noise + on_points("refit")["excess_risk"]
+        if (loss.name, "minimiser_excess") in self.columns:
+            values["minimiser_excess"] = on_points("minimiser")["excess_risk"]
+        if (loss.name, "approximation_error") in self.columns:
+            values["approximation_error"] = integration.approximation(loss, self.streams, points)[
+                None
+            ]
+        for name, column in values.items():
+            if (loss.name, name) in self.columns:  # true_risk is, where the noise is not known
+                self.columns[loss.name, name][:] = column.T
+        self._tally(loss, points, np.isfinite(values["excess_risk"]), noise_variance)
+
+    def _tally(self, loss: Loss, points: Points, succeeded: Array, noise_variance: float) -> None:
+        trial, kept = self.trial, self.outcome.tallies
+        assert trial.integration is not None
+        if self.block < FEW_BLOCKS and not trial.integration.is_exact(loss):
+            predictions = self._predicted("fit", "points")[loss.output]
+            kept |= tallies.point_variances(trial, loss, predictions, succeeded, points)
+            kept[f"{loss.name}/point_variance/noise"] = np.full(
+                (1, len(trial.path)), noise_variance
+            )
+        if self.block < trial.tallied_blocks and trial.has_pointwise and loss.name == "squared":
+            kept |= tallies.sums_along_x(self._predicted("fit", "curve")["number"], succeeded)
+        if "voting" in self.shared and isinstance(loss, VotingLoss):
+            predictions = self._predicted("fit", "voting")[loss.output]
+            kept |= tallies.votes(loss, predictions, succeeded, self.block)
+            if self.block == 0 and trial.voting_points is not None:
+                kept |= tallies.voting_truth(loss, trial.voting_points)
+
+    def _measure(self, loss: Loss, scoring: Scoring) -> None:
+        measures, path = self.trial.measures, self.trial.path
+        names = [name for name in measures.formulas if name in scoring.stored]
+        if not names:
+            return
+        columns = {name: self.columns[loss.name, name] for name in scoring.stored}
+        at_probes = np.full((self.count, len(path), len(measures.probes)), np.nan)
+        if "probes" in self.shared:
+            at_probes = shown(self._predicted("fit", "probes"), loss)
+        for name in names:
+            used = measures.formulas[name].names & {q.name for q in scoring.quantities}
+            quantities = {each: replicate_values(each, scoring, columns) for each in used}
+            value = measures.by_formula(name, quantities, path, at_probes)
+            columns[name][:] = np.where(np.isfinite(value), value, np.nan)
+
+
+def replicate_values(name: str, scoring: Scoring, columns: Mapping[str, Array]) -> Array:
+    """Any quantity of single replicates, from the stored `columns`."""
+    known = {**columns, **{key: np.array(each)[:, None] for key, each in scoring.constants.items()}}
+    return value_of(name, known.__getitem__, known)

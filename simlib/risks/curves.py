@@ -1,0 +1,53 @@
+"""The fixed inputs on which fits are drawn, and the one number that is drawn of a prediction."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.learners import Prediction
+from simlib.losses import Loss
+from simlib.populations import Population, Synthetic
+from simlib.populations.synthetic import CURVE_POINTS
+
+
+@dataclass(frozen=True)
+class Curve:
+    """`x` is ``(points, inputs)``. `query` is the same, or on a table the rows that hold it."""
+
+    x: Array
+    query: Array
+
+    @property
+    def shape(self) -> str:
+        return ("point", "line", "plane")[self.x.shape[1]]
+
+
+def curve_of(population: Population, probes: Array) -> Curve | None:
+    """A line reaches as far as the measures' `probes` do."""
+    if isinstance(population, Synthetic):
+        x = population.curve(tuple(probes[:, 0]) if population.dimension == 1 else ())
+        return Curve(x, x) if len(x) else None
+    if population.interval is None:
+        return None
+    even = np.linspace(*population.interval, CURVE_POINTS)[:, None]
+    if not hasattr(population, "table"):
+        return Curve(even, even)
+    values, rows = np.unique(inputs_of(population, slice(None)), return_index=True)
+    kept = np.unique(np.searchsorted(values, even[:, 0]).clip(max=len(values) - 1))
+    return Curve(values[kept, None], rows[kept, None])
+
+
+def inputs_of(population: Population, rows: Array | slice) -> Array:
+    """The first column of a table."""
+    return population.table.features.iloc[:, 0].to_numpy(float)[rows]  # type: ignore[attr-defined]
+
+
+def shown(prediction: Prediction, loss: Loss) -> Array:
+    """A number, the second of two classes' probability, or else a class's position."""
+    values = prediction[loss.output]
+    if loss.output == "gaussian":
+        return values[..., 0]
+    if loss.output != "probabilities":
+        return values
+    return values[..., 1] if values.shape[-1] == 2 else values.argmax(axis=-1) + 0 * values[..., 0]

@@ -1,0 +1,143 @@
+"""One model in one setting: its population, learner, losses and estimators, put together."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from simlib.errors import under
+from simlib.learners import assemble
+from simlib.losses import VotingLoss, loss_for
+from simlib.populations import Points, Population, Sizes, Synthetic, population_of
+from simlib.populations.streams import BLOCK, Streams
+from simlib.populations.synthetic import Sampler
+from simlib.risks.curves import curve_of
+from simlib.risks.estimators import estimators_of, settled, sizes_of
+from simlib.risks.facts import setting_key
+from simlib.risks.fitting import Fitter
+from simlib.risks.integration import Integration
+from simlib.risks.log import Log
+from simlib.risks.measures import Measures
+from simlib.risks.resampling import Estimates, has_shortcut
+from simlib.study import cells
+from simlib.study.design import Design
+from simlib.study.schema import RiskExperiment
+
+_NUMBERS_IN_A_BATCH = 2_000_000
+_MOST_TALLIED = 200  # blocks
+
+
+@dataclass(frozen=True)
+class Situation:
+    """A setting with its population: all that the models of an experiment share."""
+
+    design: Design[RiskExperiment]
+    setting: cells.Setting
+    population: Population
+    key: str
+
+    @cached_property
+    def sizes(self) -> Sizes:
+        return sizes_of(self.design.experiment, self.setting)
+
+    def streams(self, block: int) -> Streams:
+        return Streams(self.design.seed, self.design.name, self.setting.n, block)
+
+
+def situations(design: Design[RiskExperiment]) -> Iterator[Situation]:
+    experiment = design.experiment
+    for number, level in enumerate(cells.levels(experiment)):
+        with under("data"):
+            population = population_of(experiment.data, level.variables, design.folder)
+        for setting in cells.settings(experiment, level, getattr(population, "size", None)):
+            yield Situation(design, setting, population, setting_key(number, setting.n))
+
+
+def trials(design: Design[RiskExperiment], label: str) -> Iterator["Trial"]:
+    """The model in each setting where ``exclude`` leaves it a grid point."""
+    for situation in situations(design):
+        if cells.grid_in(design.experiment, label, situation.setting):
+            yield Trial(situation, label)
+
+
+def default_losses(population: Population) -> list[str]:
+    return ["zero_one" if population.classes else "squared"]
+
+
+class Trial:
+    """`grid` holds the grid points as they are written, and `path` with formulas worked out."""
+
+    def __init__(self, situation: Situation, label: str) -> None:
+        design, setting, population = situation.design, situation.setting, situation.population
+        experiment = design.experiment
+        self.situation, self.label, self.population = situation, label, population
+        with under("loss"):
+            names = experiment.loss or default_losses(population)
+            self.losses = [loss_for(name, len(population.classes)) for name in names]
+        self.grid = cells.grid_in(experiment, label, setting)
+        with under("models", label):
+            self.path = [cells.resolved(point, setting) for point in self.grid]
+            outputs = frozenset(loss.output for loss in self.losses)
+            model = experiment.models[label]
+            self.learner = assemble(model, self.path, population, outputs, design.folder)
+        self.shortcut = has_shortcut(Fitter(self.learner, population, self.losses))
+        self.estimators = {
+            name: settled(experiment, name, estimator, setting)
+            for name, estimator in estimators_of(experiment, self.shortcut).items()
+            if setting.is_among(estimator.sizes)
+        }
+        self.measures = Measures(experiment.measures, setting.variables, population, design.folder)
+        self.integration = None
+        with under("data"):
+            self.curve = curve_of(population, self.measures.probes)
+            if isinstance(population, Sampler):
+                count = experiment.integration_points
+                self.integration = Integration(population, self.learner, self.losses, count)
+        self.minimiser = self.learner.exact() if self._minimises else None
+        # On all of a table, a learner without randomness has but one value of leave-one-out.
+        self.computed_once: dict[str, tuple[Estimates, Log] | None] = {}
+
+    @property
+    def is_known(self) -> bool:
+        """Whether the population knows its own truth."""
+        return isinstance(self.population, Synthetic)
+
+    @cached_property
+    def sizes(self) -> Sizes:
+        """The rows that a replicate has, which on a table may be fewer than were asked for."""
+        granted = getattr(self.population, "granted", None)
+        return granted(self.situation.sizes) if granted else self.situation.sizes
+
+    @cached_property
+    def voting_points(self) -> Points | None:
+        votes = any(isinstance(loss, VotingLoss) for loss in self.losses)
+        if votes and isinstance(self.population, Synthetic):
+            return self.population.voting_points(self.situation.streams(0))
+        return None
+
+    @property
+    def has_pointwise(self) -> bool:
+        squared = any(loss.name == "squared" for loss in self.losses)
+        return squared and self.is_known and self.population.dimension == 1
+
+    @property
+    def tallied_blocks(self) -> int:
+        """How many blocks add to the sums along x and to the votes. It bounds their storage."""
+        return max(min(_MOST_TALLIED, 20 * _MOST_TALLIED // len(self.path)), 8)
+
+    @property
+    def example_blocks(self) -> int:
+        """How many blocks keep fits to draw. Without inputs they are single numbers, for histograms."""
+        return 0 if self.curve is None else 20 if self.curve.shape == "point" else 1
+
+    @property
+    def batch(self) -> int:
+        """How many replicates are fitted at once."""
+        rows = self.sizes.train + self.sizes.validation + self.sizes.test
+        width = len(self.path) * max(len(self.population.classes), 1) + self.population.dimension
+        return max(min(_NUMBERS_IN_A_BATCH // (rows * width), BLOCK), 1)
+
+    @property
+    def _minimises(self) -> bool:
+        integration = self.integration
+        with under("data"):
+            return integration is not None and any(map(integration.minimising, self.losses))

@@ -1,0 +1,138 @@
+"""Means over replicates, with their Monte Carlo errors."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.populations.streams import BLOCK
+from simlib.risks.facts import FEW_BLOCKS
+from simlib.risks.quantities import Z_95
+from simlib.summaries.tails import is_heavy
+
+COLUMNS = {
+    **dict.fromkeys(("estimate", "mcse", "sd", "median", "q05", "q95", "theory"), "float64"),
+    **{"replicates": "int64", "failed": "int64", "heavy_tail": "bool", "note": "str"},
+    **{"df": "float64", "skewness": "float64"},
+}
+
+
+@dataclass
+class Statistics:
+    """An entry for each of some samples. `df` and `skewness` describe the estimate's own error."""
+
+    estimate: Array
+    mcse: Array
+    sd: Array
+    median: Array
+    q05: Array
+    q95: Array
+    replicates: Array
+    heavy_tail: Array
+    df: Array
+    skewness: Array
+
+    @classmethod
+    def of_estimates(cls, estimate: Array, mcse: Array, replicates: Array, df: Any) -> "Statistics":
+        """Of something that is not a mean of single replicates' values."""
+        gaps = (np.full(len(estimate), np.nan) for _ in range(4))
+        zeros = np.zeros(len(estimate))
+        mcse = np.where(np.isnan(estimate), np.nan, mcse)
+        counts = np.where(np.isnan(estimate), 0, replicates)
+        return cls(estimate, mcse, *gaps, counts, zeros > 0, zeros + df, zeros)  # type: ignore[call-arg]
+
+    @classmethod
+    def exact(cls, values: Array, replicates: int) -> "Statistics":
+        result = cls.of_estimates(values, 0 * values, np.full(len(values), replicates), np.nan)
+        result.sd, result.median, result.q05, result.q95 = 0 * values, values, values, values
+        return result
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        columns = {each.name: getattr(self, each.name).tolist() for each in fields(self)}
+        for values in zip(*columns.values(), strict=True):
+            yield dict(zip(columns, values, strict=True))
+
+
+def describe(
+    values: Array,
+    tail: str = "upper",
+    shared_points: bool = False,
+    point_variance: Array | float = 0.0,
+) -> Statistics:
+    """Summarise ``(samples, replicates)``, in which NaN marks a failed replicate.
+
+    Parameters
+    ----------
+    tail : which tails to test, "upper", "both" or "none"
+    shared_points : whether a block's replicates are dependent, as they are when they share
+        integration points. The error is then taken between blocks.
+    point_variance : the variance that one block's mean owes to its points. It is added to the
+        error between replicates while the blocks are too few.
+    """
+    ordered = np.sort(values, axis=1)  # NaN goes last
+    failures = np.isnan(ordered[:, -1]).any()
+    count = (~np.isnan(values)).sum(axis=1) if failures else np.full(len(values), values.shape[1])
+    with np.errstate(all="ignore"):
+        low, q05, median, q95, high = quantiles(ordered, count, (0, 0.05, 0.5, 0.95, 1))
+        mean = (np.nansum(values, axis=1) if failures else values.sum(axis=1)) / count
+        mean = np.where(low == high, low, mean)
+        unit = np.where(high > low, high - low, 1.0)  # so that no power overflows
+        deviations = values - mean[:, None]
+        deviations *= 1 / unit[:, None]
+        if failures:
+            np.nan_to_num(deviations, copy=False)
+        squares, skewness = _moments(deviations)
+        sd = np.where(count > 1, unit * np.sqrt(squares / (count - 1)), np.nan)
+        mcse, df = sd / np.sqrt(count), np.where(count > 0, count - 1.0, np.nan)
+        if shared_points:
+            sizes = block_sums(~np.isnan(values))
+            blocks = (sizes > 0).sum(axis=1)
+            within = np.sqrt(mcse**2 + point_variance * (sizes**2).sum(axis=1) / count**2)
+            squares, of_blocks = _moments(block_sums(deviations))
+            between = unit * np.sqrt(squares * blocks / (blocks - 1)) / count
+            enough = blocks >= FEW_BLOCKS
+            mcse = np.where(enough, between * widening(blocks - 1), within)
+            df, skewness = np.where(enough, blocks - 1, df), np.where(enough, of_blocks, skewness)
+    heavy = np.array([_is_heavy(row[:n], tail) for row, n in zip(ordered, count, strict=True)])
+    return Statistics(mean, mcse, sd, median, q05, q95, count, heavy, df, skewness)
+
+
+def block_sums(values: Array) -> Array:
+    return np.add.reduceat(values, np.arange(0, values.shape[1], BLOCK), axis=1, dtype=float)
+
+
+def block_means(values: Array) -> Array:
+    with np.errstate(all="ignore"):
+        return block_sums(np.nan_to_num(values)) / block_sums(~np.isnan(values))
+
+
+def widening(df: Array | int) -> Array:
+    """The factor by which ± 1.96 errors becomes Student's interval."""
+    from scipy.special import stdtrit
+
+    return stdtrit(df, 0.975) / Z_95
+
+
+def quantiles(ordered: Array, count: Array, levels: Any) -> Array:
+    """NumPy's usual quantiles of each row's first `count` values, ``(levels, samples)``."""
+    last, rows = np.maximum(count - 1, 0), np.arange(len(ordered))
+    places = np.reshape(levels, (len(levels), -1)) * last
+    below = places.astype(np.intp)
+    lower, upper = ordered[rows, below], ordered[rows, np.minimum(below + 1, last)]
+    return lower + (places - below) * (upper - lower)
+
+
+def _moments(deviations: Array) -> tuple[Array, Array]:
+    """The sum of squares, and the skewness of the sum of so many independent terms."""
+    squares = deviations * deviations
+    total = squares.sum(axis=1)
+    squares *= deviations
+    return total, np.where(total > 0, squares.sum(axis=1) / total**1.5, 0.0)
+
+
+def _is_heavy(ascending: Array, tail: str) -> bool:
+    if tail == "none":
+        return False
+    return is_heavy(ascending) or (tail == "both" and is_heavy(-ascending[::-1]))

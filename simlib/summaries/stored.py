@@ -1,0 +1,143 @@
+"""One model's replicates in one setting, read from its shards a piece at a time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.outline import Outline
+from simlib.risks.facts import Facts, setting_key
+from simlib.risks.log import Log
+from simlib.risks.quantities import value_of
+from simlib.study import cells
+from simlib.study.design import Arrays
+from simlib.study.schema import RiskExperiment
+
+Shards = Mapping[str, Sequence[Arrays]]
+
+NUMBERS_AT_ONCE = 2_000_000
+_NUMBERS_KEPT = 500_000  # an array up to this size is read only once
+EVERY = slice(None)
+
+
+class Stored:
+    """`spans` holds each shard's first replicate and the one after its last."""
+
+    def __init__(
+        self,
+        label: str,
+        grid: list[dict[str, Any]],
+        key: str,
+        shards: Sequence[Arrays],
+        spans: list[list[int]],
+    ) -> None:
+        self.label, self.grid, self.replicates = label, grid, spans[-1][1]
+        self._key, self._shards, self._spans = key, shards, spans
+        self.facts = Facts.from_json(shards[0][f"{key}/facts"].item().decode())
+        self._kept: dict[str, Array] = {}
+
+    @cached_property
+    def log(self) -> Log:
+        log = Log()
+        for shard in self._shards:
+            log.merge(Log.from_json(shard[f"{self._key}/log"].item().decode()))
+        return log
+
+    def values(self, loss: str, name: str, points: slice = EVERY, part: slice = EVERY) -> Array:
+        """A quantity of single replicates, ``(points, replicates)``. It must not be written to."""
+        scoring = self.facts.losses[loss]
+        shape = len(self.grid[points]), len(range(self.replicates)[part])
+
+        def read(stored: str) -> Array:
+            if stored in scoring.constants:
+                return np.array(scoring.constants[stored])[points, None]
+            return self._read(f"{self._key}/{loss}/{stored}", points, part)
+
+        return np.broadcast_to(value_of(name, read, [*scoring.stored, *scoring.constants]), shape)
+
+    def names(self, loss: str) -> list[str]:
+        return [quantity.name for quantity in self.facts.losses[loss].quantities]
+
+    def tally(self, name: str) -> Array | None:
+        """Joined across the blocks that kept it, which are the first."""
+        key, parts = f"{self._key}/tally/{name}", []
+        for shard in self._shards:
+            if key not in shard:
+                break
+            parts.append(shard[key])
+        return np.concatenate(parts) if parts else None
+
+    def tallies(self, prefix: str) -> dict[str, Array]:
+        """Those that only the first block keeps, by what follows the prefix in their names."""
+        start, first = f"{self._key}/tally/{prefix}", self._shards[0]
+        return {key.removeprefix(start): first[key] for key in first if key.startswith(start)}
+
+    def point_variance(self, loss: str, *names: str) -> Array:
+        """What a block's mean of the sum of these quantities owes to its points, ``(points,)``."""
+        total = np.zeros(len(self.grid))
+        for name in names:
+            if (blocks := self.tally(f"{loss}/point_variance/{name}")) is not None:
+                known = np.isfinite(blocks)
+                total += np.where(known, blocks, 0).sum(axis=0) / known.sum(axis=0).clip(min=1)
+        return total
+
+    def point_chunks(self) -> list[slice]:
+        return slices(len(self.grid), NUMBERS_AT_ONCE // self.replicates)
+
+    def _read(self, key: str, points: slice, part: slice) -> Array:
+        if len(self.grid) * self.replicates <= _NUMBERS_KEPT or len(self._shards) == 1:
+            whole = self._kept.get(key)
+            if whole is None:
+                parts = [shard[key] for shard in self._shards]
+                whole = np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]
+                if whole.size <= _NUMBERS_KEPT:
+                    self._kept[key] = whole
+            return whole[points, part]
+        start, stop, _ = part.indices(self.replicates)
+        result = np.empty((len(self.grid[points]), stop - start))
+        for shard, (first, end) in zip(self._shards, self._spans, strict=True):
+            if (low := max(first, start)) < (high := min(end, stop)):
+                result[:, low - start : high - start] = shard[key][
+                    points, low - first : high - first
+                ]
+        return result
+
+
+@dataclass(frozen=True)
+class Group:
+    """The models of one setting."""
+
+    setting: cells.Setting
+    models: list[Stored]
+
+
+def groups(experiment: RiskExperiment, outline: Outline, shards: Shards) -> Iterator[Group]:
+    spans = {
+        label: checked_spans(shards[label], experiment.replicates) for label in experiment.models
+    }
+    for number, level in enumerate(cells.levels(experiment)):
+        for setting in cells.settings(experiment, level, outline.table_rows):
+            models = [
+                Stored(label, grid, setting_key(number, setting.n), shards[label], spans[label])
+                for label in experiment.models
+                if (grid := cells.grid_in(experiment, label, setting))
+            ]
+            if models:
+                yield Group(setting, models)
+
+
+def checked_spans(shards: Sequence[Arrays], replicates: int | None) -> list[list[int]]:
+    spans = [shard["span"].tolist() for shard in shards]
+    starts, stops = (list(ends) for ends in zip(*spans, strict=True))
+    if starts != [0, *stops[:-1]] or stops[-1] != (replicates or stops[-1]):
+        raise RuntimeError(f"The shards {spans} do not make up {replicates} replicates.")
+    return spans
+
+
+def slices(length: int, step: int) -> list[slice]:
+    return [
+        slice(start, min(start + max(step, 1), length)) for start in range(0, length, max(step, 1))
+    ]
