@@ -1,2 +1,14 @@
-# Settings for every run from this folder.
+# Settings for every run of this workflow.
 rerun-incomplete: true
+# Most jobs are short, and the default scheduler starts a solver to choose each one.
+scheduler: greedy
+
+# Snakemake reads --configfile before the Snakefile, and cannot say where a file is broken.
+# This lets simlib's reader see it first, and exit with status 2 if need be.
+__use_yte__: true
+__definitions__:
+  - |
+    import subprocess, sys
+    if any(argument.startswith("--configfile") for argument in sys.argv):
+        if subprocess.call([sys.executable, "-Pm", "simlib.running.prescreen", *sys.argv[1:]]) == 2:
+            sys.exit(2)

@@ -1,0 +1,54 @@
+"""``simlib run``: the workflow, from anywhere."""
+
+import sys
+from pathlib import Path
+
+from simlib.cli.bundle import bundled
+from simlib.cli.run_watching import Watcher
+from simlib.cli.run_workflow import command, launch
+from simlib.running import preparation
+from simlib.running.faults import FULL_DISK, is_full_disk
+from simlib.store import layout
+
+
+def run_study(
+    study: Path | None,
+    out: Path | None,
+    cores: int | None,
+    only: list[str],
+    snakemake_args: list[str],
+) -> int:
+    """Run a study, by default the course, and give the exit status."""
+    study = study.expanduser() if study else bundled("workflow/studies/course.yaml")
+    folder = out.expanduser() if out else preparation.default_folder(study)
+    try:
+        return _run(preparation.Request(study, folder, only), cores, snakemake_args)
+    except OSError as error:
+        if not is_full_disk(str(error)):
+            raise
+        print(FULL_DISK, file=sys.stderr)
+        return 1
+
+
+def _run(request: preparation.Request, cores: int | None, arguments: list[str]) -> int:
+    folder = request.folder
+    plan, lock = preparation.begin(request)
+    try:
+        for notice in preparation.notices(plan):
+            print(notice, flush=True)
+        before = _report_time(folder)
+        # With arguments of its own, Snakemake speaks for itself.
+        watcher = None if arguments else Watcher(plan, folder)
+        status = launch(command(folder, cores, arguments), lock.ticket, watcher)
+        if status == 0 and (not arguments or _report_time(folder) not in (before, None)):
+            from simlib.cli.closing import print_closing
+
+            print_closing(folder)
+        return status
+    finally:
+        lock.release()
+
+
+def _report_time(folder: Path) -> int | None:
+    report = folder / layout.REPORT
+    return report.stat().st_mtime_ns if report.is_file() else None

@@ -1,0 +1,19 @@
+"""A slice, validated again, as the engine takes it."""
+
+from pathlib import Path
+from typing import Any
+
+from simlib.plan.blueprints import Slice
+from simlib.study.design import Design
+from simlib.study.schema import Study
+
+
+def design_of(values: Slice) -> Design[Any]:
+    name = values["name"]
+    study = Study.model_validate({"experiments": {name: values["spec"]}})
+    return Design(name, study.experiments[name], values["seed"], Path(values["folder"]))
+
+
+def build_schema() -> None:
+    """It is built on first use, which a fork can be spared."""
+    Study.model_rebuild()

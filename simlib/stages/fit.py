@@ -1,0 +1,48 @@
+"""Fit one model to one shard of the replicates, over all sizes and levels."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from simlib.errors import InputError
+from simlib.kinds import Progress, kind_of
+from simlib.plan.blueprints import Slice
+from simlib.plan.paths import PROGRESS_VARIABLE
+from simlib.running.cores import real_cores
+from simlib.stages.archives import StoredArrays, write_arrays
+from simlib.stages.designs import build_schema, design_of
+from simlib.stages.generate import IDENTITY
+from simlib.stages.job import check_files
+
+
+def run(values: Slice, datasets: str, shard: str, start: str, stop: str, threads: str) -> None:
+    design = design_of(values)
+    drawn = dict(StoredArrays(Path(datasets)))
+    if drawn.pop(IDENTITY, None) != values["drawn"]:
+        raise InputError(f"{Path(datasets).absolute()} was drawn for another study. Delete it.")
+    cores = min(int(threads), real_cores())
+    arrays = kind_of(design.experiment).simulate(
+        design, values["part"], int(start), int(stop), drawn, cores, _progress(values["seconds"])
+    )
+    check_files(values["files"])
+    write_arrays(arrays, Path(shard))
+
+
+def _progress(seconds: float) -> Progress | None:
+    if not (path := os.environ.get(PROGRESS_VARIABLE)):
+        return None
+
+    def advance(replicates: float) -> None:
+        with suppress(OSError), Path(path).open("a") as file:
+            file.write(f"{replicates * seconds:.4g}\n")
+
+    return advance
+
+
+def warm_up() -> None:
+    """Numba loads its compiler's tables before the first kernel, even one that is cached."""
+    from numba.core.registry import cpu_target
+
+    build_schema()
+    cpu_target.typing_context.refresh()
+    cpu_target.target_context.refresh()

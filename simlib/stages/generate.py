@@ -1,0 +1,31 @@
+"""Draw an experiment's first datasets. The rest are drawn from their seeds as they are fitted."""
+
+from pathlib import Path
+
+import numpy as np
+
+from simlib.kinds import kind_of
+from simlib.plan.blueprints import Slice
+from simlib.stages.archives import write_arrays
+from simlib.stages.designs import build_schema, design_of
+from simlib.stages.job import check_files
+from simlib.store.files import write_json
+
+# Names the slice that the datasets were drawn from.
+IDENTITY = "identity"
+
+warm_up = build_schema
+
+
+def run(values: Slice, datasets: str, seeds: str) -> None:
+    design = design_of(values)
+    drawn = kind_of(design.experiment).draw(design, values["stop"]) if values["stop"] else {}
+    check_files(values["files"])
+    write_arrays({**drawn, IDENTITY: np.array(values["identity"])}, Path(datasets))
+    record = {
+        "seed": design.seed,
+        "experiment": design.name,
+        "replicates_in_a_block": values["block"],
+        "stored_replicates": values["stop"] if drawn else 0,
+    }
+    write_json(record, seeds)

@@ -1,0 +1,64 @@
+# A rule's outputs are fixed, and each kind of experiment has its own tables.
+for rule_name, experiments in study.layouts.items():
+
+    rule:
+        """Summarise one experiment's shards into its tables."""
+        name:
+            rule_name
+        input:
+            slice=study.slice(paths.TABLES_SLICE),
+            shards=lambda wildcards: study.shards(wildcards.experiment),
+        output:
+            study.other_tables(experiments[0]),
+            summary=report(
+                study.at("{experiment}/summary.csv"),
+                caption="../report/summary.rst",
+                category="{experiment}",
+                subcategory="Tables",
+                labels={"table": "summary"},
+            ),
+        log:
+            study.log("aggregate/{experiment}"),
+        wildcard_constraints:
+            experiment=study.named(experiments),
+        conda:
+            "../envs/simlib.yaml"
+        resources:
+            mem_mb=study.summary_mb,
+            runtime=study.summary_minutes,
+        params:
+            digest=study.digest(paths.TABLES_SLICE),
+        shell:
+            "python -Pm simlib.stages aggregate slice={input.slice:q} log={log:q}"
+            " summary={output.summary:q}"
+
+
+rule check_claims:
+    """Check all claims together, since their tolerance depends on their number."""
+    input:
+        slice=study.slice(paths.CLAIMS_SLICE),
+        tables=study.tables(),
+    output:
+        study.all_at(study.plan.study_files),
+        claims=report(
+            study.at(layout.CLAIMS),
+            caption="../report/claims.rst",
+            category="The study",
+            labels={"result": "Claims"},
+        ),
+    log:
+        study.log("claims"),
+    localrule: True
+    conda:
+        "../envs/simlib.yaml"
+    params:
+        digest=study.digest(paths.CLAIMS_SLICE),
+    shell:
+        "python -Pm simlib.stages claims slice={input.slice:q} log={log:q} claims={output.claims:q}"
+
+
+rule aggregate:
+    """Stage 3: the tables and the claims."""
+    input:
+        study.stage("aggregate", study.layouts, study.tables()),
+        rules.check_claims.output,

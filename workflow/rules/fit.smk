@@ -1,0 +1,31 @@
+rule fit_shard:
+    """Fit one model to some replicates. A digest of all that decides them is in the path."""
+    input:
+        # More stored datasets change no number, so they are no reason to refit.
+        datasets=ancient(study.datasets_of),
+    output:
+        shard=study.at(paths.SHARD),
+    log:
+        study.log("fit/{part}/{start}-{stop}"),
+    wildcard_constraints:
+        start=r"\d+",
+        stop=r"\d+",
+    priority: study.fit_seconds
+    conda:
+        "../envs/simlib.yaml"
+    threads: study.fit_threads
+    resources:
+        mem_mb=study.fit_mb,
+        runtime=study.fit_minutes,
+    params:
+        slice=study.at(paths.FIT_SLICE),
+    shell:
+        "python -Pm simlib.stages fit slice={params.slice:q} log={log:q} threads={threads}"
+        " datasets={input.datasets:q} start={wildcards.start} stop={wildcards.stop}"
+        " shard={output.shard:q}"
+
+
+rule fit:
+    """Stage 2: every model on every replicate."""
+    input:
+        study.stage("fit", ["fit_shard"], study.shards()),
