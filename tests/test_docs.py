@@ -1,8 +1,8 @@
 """The examples of the README and the manual, run a page at a time in an empty folder.
 
 A ``yaml`` block with ``experiments:`` is checked, and run with few replicates; any other must be
-YAML. A ``python`` block is run. A block that opens with a comment such as ``# my.py`` is saved under
-that name. In a shell block, each ``simlib`` line must be a command that the parser accepts.
+YAML. A ``python`` block is run. A block that opens with a comment such as ``# my.py`` is saved
+under that name. In a shell block, each ``simlib`` line must be a command that the parser accepts.
 """
 
 import re

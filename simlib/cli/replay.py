@@ -2,8 +2,12 @@
 
 import hashlib
 import json
+import sys
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from simlib.errors import InputError, suggest
 from simlib.plan.checking import surveys
@@ -12,6 +16,7 @@ from simlib.store import layout
 from simlib.store.delimited import csv_text
 from simlib.store.files import write_json, write_text
 from simlib.store.manifest import read_manifest
+from simlib.store.parquet import as_stored
 from simlib.study.design import Design
 from simlib.study.reader import read_study
 from simlib.threads import one_thread
@@ -33,9 +38,6 @@ def replay(
     """`n` is None for all of a table."""
     chosen = _levels(levels)
     design, table_rows = _stored_design(folder, experiment)
-    if replicate >= design.experiment.replicates:
-        last = design.experiment.replicates - 1
-        raise InputError(f"{experiment} has no replicate {replicate}. Give one from 0 to {last}.")
     if not (rows := n or table_rows):
         raise InputError("--n all means every row of a table. Give a number of rows.")
     with one_thread():
@@ -45,6 +47,13 @@ def replay(
         files[TRACEBACKS] = "\n".join(replayed.tracebacks)
     _replace_last_replay(files, out)
     print(*replayed.tracebacks, f"Wrote {', '.join(files)} in {out}.", sep="\n")
+    stored = folder / experiment / layout.file_of("replicates")
+    if stored.is_file() and not _agrees(replayed.tables["risks"], stored, rows, replicate):
+        print(
+            f"Warning: these risks differ from those in {stored}. The data, a model's code or a "
+            "package has changed since the run, or a model draws random numbers of its own.",
+            file=sys.stderr,
+        )
     return 0
 
 
@@ -68,6 +77,17 @@ def _stored_design(folder: Path, name: str) -> tuple[Design[Any], int | None]:
         rows = folder / name / layout.file_of("replicates")
         raise InputError(f"{name} has no datasets to replay. Its replicates are in {rows}.")
     return design, survey.outline.table_rows
+
+
+def _agrees(risks: pd.DataFrame, path: Path, n: int, replicate: int) -> bool:
+    stored = pd.read_parquet(path, filters=[("n", "==", n), ("replicate", "==", replicate)])
+    cell = ["model", "params", "loss", *(name for name in risks if name.startswith("vary_"))]
+    names = [name for name in risks if name.endswith("_risk") and name in stored]
+    again, before = (
+        table[names].set_index(pd.MultiIndex.from_frame(table[cell].astype(str)))
+        for table in (as_stored([risks]), stored)
+    )
+    return np.allclose(again, before.reindex(again.index), rtol=1e-6, atol=1e-12, equal_nan=True)
 
 
 def _replace_last_replay(files: dict[str, str], out: Path) -> None:

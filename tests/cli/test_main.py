@@ -27,7 +27,8 @@ def test_the_version_is_the_package_s(command):
 
 
 def test_what_follows_two_dashes_goes_to_snakemake_untouched():
-    _, options = parse("run a.yaml --only x y --cores 2 --only z -- --cores 9 -- fit".split())
+    line = "run a.yaml --only x y --cores 2 --only z -- --cores 9 -- fit"
+    _, options = parse(line.split())
     assert options == {
         "study": Path("a.yaml"),
         "only": ["x", "y", "z"],

@@ -47,7 +47,8 @@ def stored(tmp_path_factory):
 
 
 def test_the_files_give_the_stored_risks_when_refitted_by_numpy(command, stored):
-    assert command("replay", stored, *SINE).status == 0
+    outcome = command("replay", stored, *SINE)
+    assert (outcome.status, outcome.err) == (0, "")
     train, validation, test, risks = (
         pd.read_csv(f"again/{name}.csv") for name in ("train", "validation", "test", "risks")
     )
@@ -68,11 +69,17 @@ def test_the_files_give_the_stored_risks_when_refitted_by_numpy(command, stored)
 def test_a_failed_fit_shows_its_traceback_and_replaces_the_last_replay(command, stored):
     command("replay", stored, *SINE)
     outcome = command("replay", stored, "table", "--n", "all", "--replicate", 0, "--out", "again")
-    assert outcome.status == 0
+    assert (outcome.status, outcome.err) == (0, "")
     assert "mine.py" in outcome.out and "RuntimeError: no fit today" in outcome.out
     assert Path("again/train.csv").read_text().startswith("'=area,")
     assert command("replay", stored, *SINE).status == 0
     assert not Path("again/traceback.txt").exists()
+
+
+def test_a_replay_that_no_longer_gives_the_stored_risks_says_so(command, stored):
+    study = shutil.copytree(stored, Path("copy")) / "study.yaml"
+    study.write_text(study.read_text().replace("sin(pi * x)", "cos(pi * x)"))
+    assert "these risks differ" in command("replay", "copy", *SINE).err
 
 
 @pytest.mark.parametrize("replayed_before", [False, True])

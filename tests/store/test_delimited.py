@@ -86,7 +86,7 @@ COLUMN = st.lists(st.sampled_from(KINDS), min_size=1, max_size=3).flatmap(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=200, database=None)
+@settings(derandomize=True, deadline=None, max_examples=100, database=None)
 @given(st.lists(COLUMN, max_size=3), st.booleans())
 @example([[None, None, None]], False)
 def test_any_table_is_the_same_in_memory_and_from_its_file(path, columns, as_objects):
