@@ -173,7 +173,9 @@ def _look_up(name: str, variables: Variables) -> Any:
     if isinstance(value, str):
         numbers = {key: other for key, other in variables.items() if not isinstance(other, str)}
         return _value(_parse(value.strip()), numbers)
-    if isinstance(value, int | float | np.number | np.ndarray):
+    if isinstance(value, float | np.number | np.ndarray) or (
+        isinstance(value, int) and abs(value) <= 1e308
+    ):
         return value
     if name in variables:
         raise InputError(f"{name} is not a number here. Give it a number, or leave it out.")

@@ -46,7 +46,10 @@ class Lasso(Adapter):
         offset = mean[..., None] - weights @ centre.swapaxes(1, 2)
         return Fitted(
             [{"number": offset + weights @ query.swapaxes(1, 2)} for query in queries],
-            [Problem(*at, "warning", _UNFINISHED) for at in np.argwhere(~converged).tolist()],
+            [
+                Problem(fit, at, "warning", _UNFINISHED)
+                for fit, at in np.argwhere(~converged).tolist()
+            ],
         )
 
     def seconds(self, rows: int, points: int) -> float:

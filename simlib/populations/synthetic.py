@@ -26,7 +26,7 @@ class Sampler(Population):
         """Random points on which the integral of a loss is unbiased."""
 
     def draw(self, streams: Streams, sizes: Sizes) -> dict[str, Array]:
-        drawn = {}
+        drawn: dict[str, Array] = {}
         for role in _ROLES:
             if count := getattr(sizes, role):
                 rows = self.sample(streams(role), BLOCK, count)

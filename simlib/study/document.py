@@ -60,7 +60,7 @@ def parse_document(text: str, name: str) -> Document:
         root = YAML(typ="safe", pure=True).compose(_protect_calls(text))
     except YAMLError as error:
         raise _syntax_error(error, text, name) from None
-    except (RecursionError, AssertionError, ValueError, OverflowError):
+    except (RecursionError, AssertionError, LookupError, ValueError, OverflowError):
         raise InputError(f"{name}, line 1: This is not a YAML study. Simplify it.") from None
     if root is None or root.tag == _TAG + "null":
         raise InputError(f"{name}, line 1: The file is empty. `simlib init` writes a study.")
@@ -135,6 +135,7 @@ class _Builder:
             return [self.build(item, (*key, at), depth + 1) for at, item in enumerate(node.value)]
         if isinstance(node, MappingNode):
             return self._mapping(node, key, depth + 1)
+        assert isinstance(node, ScalarNode)
         return _scalar(node, key)
 
     def _mapping(self, node: MappingNode, key: Key, depth: int) -> dict[str, Any]:
@@ -159,7 +160,7 @@ class _Builder:
         return merged | own
 
 
-def _scalar(node: Node, key: Key) -> Any:
+def _scalar(node: ScalarNode, key: Key) -> Any:
     text, kind = node.value.replace(_COMMA, ","), str(node.tag).removeprefix(_TAG)
     digits = text.replace("_", "").lower()
     try:

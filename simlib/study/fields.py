@@ -139,6 +139,16 @@ def check_labels(labels: Iterable[str]) -> None:
                 raise InputError(f"is {other} but for its case. Rename one.")
 
 
+def check_folder_name(name: str) -> None:
+    if not re.fullmatch(r"\w([\w .+()-]*[\w+)])?", name) or len(name.encode()) > 160:
+        raise InputError(
+            "is not a usable folder name. Use letters, digits, spaces, _ and -, "
+            "and put any other text in the experiment's title."
+        )
+    if name.casefold() in ("report.html", "claims.csv", "study.yaml", "manifest.json"):
+        raise InputError("is the name of a result file. Rename it.")
+
+
 def check_identifiers(names: Iterable[str], reserved: Iterable[str] = ()) -> None:
     """These names are used in formulas and in column names."""
     taken = set(reserved)

@@ -28,8 +28,8 @@ def expand(grid: Any) -> list[Any]:
         raise InputError("The list is empty. Give it at least one value.")
     seen = set()
     for value in values:
-        if isinstance(value, float) and not math.isfinite(value):
-            raise InputError(f"{value} is not a finite number. Replace it.")
+        if type(value) in (int, float) and not is_number(value):
+            raise InputError(f"{str(value)[:20]} is not a finite number. Replace it.")
         mark = float(value) if is_number(value) else _identity(value)
         if mark in seen:
             raise InputError(f"{value} is listed twice. Remove one.")

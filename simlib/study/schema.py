@@ -1,6 +1,5 @@
 """The schema of a study and of its experiments."""
 
-import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -13,8 +12,7 @@ from pydantic import (
 )
 
 from simlib.errors import InputError, suggest, under
-from simlib.formulas import RESERVED_NAMES, Formula
-from simlib.study import fields, grids, limits
+from simlib.study import factors, fields, grids, limits
 from simlib.study.claims import Claim
 from simlib.study.data import Data
 from simlib.study.fields import (
@@ -41,7 +39,7 @@ Sizes = Annotated[
     list[int | str],
     grid_of(lambda n: n if n == "all" else fields.size_or_formula(n, 1, limits.ROWS)),
 ]
-Exclusion = Annotated[Any, fields.checked(lambda rule: _exclusion(rule), "object", "string")]
+Exclusion = Annotated[Any, fields.checked(factors.exclusion, "object", "string")]
 
 
 class Model(Section):
@@ -154,14 +152,7 @@ class RiskExperiment(_Experiment):
     @field_validator("vary", mode="after")
     @classmethod
     def _factors(cls, vary: dict[str, Any]) -> dict[str, Any]:
-        fields.check_identifiers(vary, {*RESERVED_NAMES, "model", "loss"})
-        fields.check_labels(vary)
-        factors = {}
-        for name, levels in vary.items():
-            with under(name):
-                bundled = isinstance(levels, dict)
-                factors[name] = _bundles(levels, vary) if bundled else _levels(levels)
-        return factors
+        return factors.checked(vary)
 
     @field_validator(
         "risks", mode="before", json_schema_input_type=dict[str, Estimator | None] | list[str] | str
@@ -268,7 +259,7 @@ class Study(Section):
         fields.check_labels(map(str, experiments))
         for name, experiment in experiments.items():
             with under(str(name)):
-                _check_folder_name(str(name))
+                fields.check_folder_name(str(name))
                 with under("kind"):
                     one_of(KINDS)(_kind(experiment))
         return experiments
@@ -283,56 +274,6 @@ class Study(Section):
                 }
             )
         return self
-
-
-def _check_folder_name(name: str) -> None:
-    if not re.fullmatch(r"\w([\w .+()-]*[\w+)])?", name) or len(name.encode()) > 160:
-        raise InputError(
-            "is not a usable folder name. Use letters, digits, spaces, _ and -, "
-            "and put any other text in the experiment's title."
-        )
-    if name.casefold() in ("report.html", "claims.csv", "study.yaml", "manifest.json"):
-        raise InputError("is the name of a result file. Rename it.")
-
-
-def _exclusion(rule: Any) -> dict[str, list[Any]] | str:
-    if isinstance(rule, str):
-        return Formula(rule.removeprefix("=")).text
-    if not isinstance(rule, dict) or not rule:
-        raise InputError("needs cells to drop. Write {n: 10, degree: 9..12}, or degree >= n.")
-    pattern = {}
-    for name, values in rule.items():
-        with under(name):
-            pattern[name] = grids.expand(values)
-    return pattern
-
-
-def _levels(grid: Any) -> list[Any]:
-    levels = grids.expand(grid)
-    if any(isinstance(level, dict) for level in levels):
-        raise InputError("needs a name for each bundle. Write {low: {p: 10}, high: {p: 500}}.")
-    return levels
-
-
-def _bundles(levels: dict[str, Any], vary: dict[str, Any]) -> dict[str, Any]:
-    first = next(iter(levels.values()), None)
-    if not levels:
-        raise InputError("needs at least one level. Add one.")
-    for label, bundle in levels.items():
-        with under(label):
-            if not isinstance(bundle, dict) or bundle.keys() != first.keys():
-                raise InputError("needs the same names as every other level, as {p: 10, rho: 0}.")
-            others = [other for other in vary.values() if isinstance(other, dict)]
-            shared = [
-                name
-                for other in others
-                if other is not levels
-                for inner in other.values()
-                if isinstance(inner, dict)
-                for name in inner
-            ]
-            fields.check_identifiers(bundle, {*RESERVED_NAMES, *vary, *shared})
-    return levels
 
 
 def _with_method(label: str, estimator: Estimator) -> Estimator:
