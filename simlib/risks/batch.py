@@ -7,23 +7,26 @@ import numpy as np
 from simlib.arrays import Array
 from simlib.learners import Prediction
 from simlib.populations import Dataset, Rows, Synthetic
-from simlib.risks.fitting import Fitter, derived_seeds
+from simlib.risks.fitting import Fitter
 from simlib.risks.log import Log
 from simlib.risks.resampling import Estimates, resampled
+from simlib.risks.seeds import derived_seeds
 from simlib.risks.trial import Trial
 from simlib.study.schema import Estimator
 
-_SCORED_AS = {"train": "empirical", "validation": "validation", "test": "test", "held_out": "true"}
+# The rows that the fit and the refit are scored on, and the risk that each gives.
+_OF_THE_FIT = {"train": "empirical", "validation": "validation", "test": "test", "held_out": "true"}
+_OF_THE_REFIT = {"test": "refit_test", "held_out": "refit"}
 _NONE_LEFT = "the table has no rows left over at this size"
 
 
 class Batch:
-    """Runs when it is made.
+    """Runs when it is made. `shared` holds the queries that are the same for the whole block.
 
     Attributes
     ----------
     values : by loss and name, ``(replicates, path)``. What cannot be had is left out
-    predictions : by the role of the fit and the query, at the points that the whole block shares
+    predictions : by the role of the fit and the shared query
     """
 
     def __init__(
@@ -32,59 +35,61 @@ class Batch:
         self.trial, self.fitter, self.dataset, self.seeds = trial, fitter, dataset, seeds
         self.values: dict[tuple[str, str], Array] = {}
         self.predictions: dict[tuple[str, str], Prediction] = {}
-        methods = {estimator.method for estimator in trial.estimators.values()}
-        scored = [role for role, name in _SCORED_AS.items() if name in {*methods, "true"}]
-        scored += ["train"] * ("cp" in methods) + ["shared"] * self._needs_twin
-        fitted = self._fit("fit", dataset.train, scored, shared)
-        for role, name in _SCORED_AS.items():
-            self._score(f"{name}_risk", fitted, role)
+        rows, methods = dataset.rows, {"true", *(e.method for e in trial.estimators.values())}
+        own = {"train": dataset.train.x} if "cp" in methods else {}
+        if "twin" in rows and {"squared", "zero_one"} & {loss.name for loss in trial.losses}:
+            own["shared"] = rows["shared"].x
+        scored = {role: name for role, name in _OF_THE_FIT.items() if name in methods}
+        fitted = self._fit("fit", dataset.train, scored, shared, own)
         for label, estimator in trial.estimators.items():
             self._estimate(label, estimator, fitted)
-        self._other_fits({q: x for q, x in shared.items() if q in ("points", "quadrature")})
+        points = {name: x for name, x in shared.items() if name in ("points", "quadrature")}
+        if "validation" in rows:
+            self._fit("refit", dataset.train + rows["validation"], _OF_THE_REFIT, points, {})
+        if trial.minimiser is not None:
+            self._fit("minimiser", dataset.train, {}, points, {})
         if trial.integration is None:
             self._on_a_table(fitted)
         for name, values in trial.measures.by_function(fitter, dataset.train, seeds).items():
             self.values |= {(loss.name, name): values for loss in trial.losses}
 
-    @property
-    def _needs_twin(self) -> bool:
-        return any(loss.name in ("squared", "zero_one") for loss in self.trial.losses)
-
     def _fit(
-        self, role: str, train: Rows, scored: list[str], shared: dict[str, Array]
+        self,
+        role: str,
+        train: Rows,
+        names: dict[str, str],
+        shared: dict[str, Array],
+        own: dict[str, Array],
     ) -> dict[str, Prediction]:
         rows, fitter = self.dataset.rows, self.fitter
-        queries = {name: rows[name].x for name in scored if name in rows} | shared
-        if not queries:
+        scored = {name: rows[which] for which, name in names.items() if which in rows}
+        if not (scored or shared or own):
             return {}
         if role == "minimiser" and self.trial.minimiser:
             fitter = replace(fitter, learner=self.trial.minimiser)
-        seeds = self.seeds if role == "fit" else derived_seeds(self.seeds, role, [0])[:, 0]
-        fitted = fitter.fit(train, queries, seeds, role)
-        self.predictions |= {(role, query): fitted[query] for query in shared}
-        return fitted
-
-    def _score(self, name: str, fitted: dict[str, Prediction], role: str) -> None:
-        if role in fitted:
-            for loss, risks in self.fitter.risks(fitted[role], self.dataset.rows[role].y).items():
-                self.values[loss, name] = risks
+        seeds = self.seeds if role == "fit" else derived_seeds(self.seeds, role)
+        fits = fitter.fit(train, scored, shared | own, seeds, role)
+        for name, risks in fits.risks.items():
+            for loss, values in risks.items():
+                self.values[loss, f"{name}_risk"] = values
+        for query in shared:
+            self.predictions[role, query] = fits.predictions[query]
+        return fits.predictions
 
     def _estimate(self, label: str, estimator: Estimator, fitted: dict[str, Prediction]) -> None:
-        name = f"{label}_risk"
-        if estimator.method == "cp":
+        trial, name, method = self.trial, f"{label}_risk", estimator.method
+        if method == "cp":
             self._mallows(name, fitted["train"])
-        elif estimator.method in ("cv", "loo", "holdout"):
+        elif method in ("cv", "loo", "holdout"):
             for (loss, ending), values in self._resampled(name, estimator).items():
                 self.values[loss, f"{label}_{ending}"] = values
+        elif (trial.losses[0].name, f"{method}_risk") not in self.values:
+            self.fitter.note(name, "obstacle", _NONE_LEFT)
         else:
-            whole = self.trial.situation.setting.whole
-            if estimator.method == "empirical" and whole and self.trial.learner.has_shortcut:
-                self.fitter.note_exact(name)  # a learner with a shortcut has no randomness
-            for scored in self.trial.losses:
-                if (risks := self.values.get((scored.name, f"{estimator.method}_risk"))) is None:
-                    self.fitter.note_obstacle(name, _NONE_LEFT)
-                else:
-                    self.values[scored.name, name] = risks
+            for each in trial.losses:
+                self.values[each.name, name] = self.values[each.name, f"{method}_risk"]
+            if trial.situation.setting.whole and trial.learner.has_shortcut:
+                self.fitter.note(name, "exact")  # a learner with a shortcut has no randomness
 
     def _resampled(self, name: str, estimator: Estimator) -> Estimates:
         trial, fitter, dataset = self.trial, self.fitter, self.dataset
@@ -94,7 +99,7 @@ class Batch:
             if (once := trial.computed_once[name]) is not None:
                 if fitter.first == 0:
                     fitter.log.merge(once[1])
-                    fitter.note_exact(name)
+                    fitter.note(name, "exact")
                 return once[0]
         return resampled(fitter, dataset, self.seeds, estimator, name)
 
@@ -103,7 +108,7 @@ class Batch:
         squared = next((loss for loss in trial.losses if loss.name == "squared"), None)
         if not isinstance(trial.population, Synthetic):
             for role in (name, "in_sample_risk"):
-                self.fitter.note_obstacle(role, "this needs a population whose noise is known")
+                self.fitter.note(role, "obstacle", "this needs a population whose noise is known")
         elif squared is not None and trial.integration is not None:
             truth = trial.population.truth(train.x.reshape(train.y.size, train.x.shape[2]))
             noise = truth.variance.reshape(train.y.shape).mean(axis=1, keepdims=True)
@@ -111,32 +116,22 @@ class Batch:
             self.values["squared", "in_sample_risk"] = noise + distance
             counts = np.array([traits.coefficients for traits in trial.integration.traits], float)
             unfit = np.flatnonzero(np.isnan(counts)).tolist()
-            self.fitter.note_obstacle(name, "Cp needs unpenalised least squares", unfit)
+            self.fitter.note(name, "obstacle", "Cp needs unpenalised least squares", unfit)
             # Where the population's noise is not known exactly, that at the training inputs serves.
             variance = trial.integration.exact_noise(squared) or noise
             penalty = 2 * variance * np.minimum(counts, len(train)) / len(train)
             self.values["squared", name] = self.values["squared", "empirical_risk"] + penalty
 
-    def _other_fits(self, points: dict[str, Array]) -> None:
-        rows = self.dataset.rows
-        if "validation" in rows:
-            refit = self._fit(
-                "refit", rows["train"] + rows["validation"], ["test", "held_out"], points
-            )
-            self._score("refit_test_risk", refit, "test")
-            self._score("refit_risk", refit, "held_out")
-        if self.trial.minimiser is not None:
-            self._fit("minimiser", rows["train"], [], points)
-
     def _on_a_table(self, fitted: dict[str, Prediction]) -> None:
         """Two fits to disjoint training sets differ by twice the variance."""
         rows = self.dataset.rows
         if "held_out" not in rows:
-            self.fitter.note_obstacle("true_risk", _NONE_LEFT)
+            self.fitter.note("true_risk", "obstacle", _NONE_LEFT)
         if "twin" not in rows:
-            self.fitter.note_obstacle("twin", "two disjoint training sets leave no rows over")
-        elif self._needs_twin:
-            one, other = fitted["shared"], self._fit("twin", rows["twin"], ["shared"], {})["shared"]
+            self.fitter.note("twin", "obstacle", "two disjoint training sets leave no rows over")
+        elif "shared" in fitted:
+            twin = self._fit("twin", rows["twin"], {}, {}, {"shared": rows["shared"].x})
+            one, other = fitted["shared"], twin["shared"]
             if "number" in one:
                 gap = one["number"] - other["number"]
                 self.values["squared", "variance"] = (gap**2).mean(axis=-1) / 2
@@ -153,7 +148,9 @@ def _once(
     if not trial.shortcut:
         rows = np.arange(len(train))[None]
         fit, rest = train.take(rows[:, 1::2]), {"rest": train.take(rows[:, ::2]).x}
-        one, other = (fitter.fit(fit, rest, np.array([seed]), role)["rest"] for seed in (0, 1))
+        one, other = (
+            fitter.fit(fit, {}, rest, np.array([seed]), role).predictions["rest"] for seed in (0, 1)
+        )
         if not all(np.array_equal(one[key], other[key], equal_nan=True) for key in one):
             return None
     fitter = replace(fitter, log=Log())

@@ -15,11 +15,12 @@ from simlib.risks import tallies
 from simlib.risks.batch import Batch
 from simlib.risks.curves import shown
 from simlib.risks.facts import FEW_BLOCKS, Facts, Scoring
-from simlib.risks.fitting import Fitter, derived_seeds
+from simlib.risks.fitting import Fitter
 from simlib.risks.integration import excess_of
 from simlib.risks.log import Log
 from simlib.risks.nested import nested_scores
 from simlib.risks.quantities import value_of
+from simlib.risks.seeds import replicate_seeds
 from simlib.risks.trial import Trial
 
 
@@ -56,7 +57,7 @@ class _Run:
         self.trial, self.facts, self.block = trial, facts, block
         self.start, self.count = positions.start, len(positions)
         self.streams = trial.situation.streams(block)
-        self.seeds = derived_seeds(self.streams.key("fits"), "fit", positions)[0]
+        self.seeds = replicate_seeds(self.streams)[positions.start : positions.stop]
         self.points = trial.integration.points(self.streams) if trial.integration else {}
         self.shared = {name: x[None] for name, x in self._shared_queries().items()}
         self.outcome = Outcome()

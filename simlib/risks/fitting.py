@@ -1,31 +1,42 @@
 """Fits of one learner to a batch of replicates, with every failure put on record."""
 
-import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from simlib.arrays import Array
-from simlib.learners import Learner, Prediction, Problem, Training
+from simlib.learners import Fitted, Learner, Prediction, Problem, Training
 from simlib.losses import Loss
 from simlib.losses.classes import CLIP
 from simlib.populations import Population, Rows
 from simlib.populations.protocol import Split
 from simlib.risks.log import Incident, Log
+from simlib.risks.seeds import derived_seeds
 
 _NUMBERS_AT_ONCE = 2_000_000  # in the training sets of one call
 
+Risks = dict[str, Array]  # by loss, ``(fits, path)``
 
-def derived_seeds(seed: int | Array, role: str, numbers: Sequence[int] | Array) -> Array:
-    """A 32-bit seed for each `seed` and each number, ``(seeds, numbers)``."""
-    base = np.atleast_1d(np.asarray(seed % 2**32, np.uint64))[:, None]
-    steps = np.asarray(numbers, np.uint64) + np.uint64(zlib.crc32(role.encode()) << 24)
-    mixed = (base * np.uint64(0x9E3779B97F4A7C15) + steps) * np.uint64(0xBF58476D1CE4E5B9)
-    mixed = (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0x94D049BB133111EB)
-    return (mixed >> np.uint64(32)).astype(np.int64)
+
+class Fits(NamedTuple):
+    """The risks on each set of scored rows, and the predictions at each query."""
+
+    risks: dict[str, Risks]
+    predictions: dict[str, Prediction]
+
+
+class SplitFits(NamedTuple):
+    """Splits of one size. `positions` is ``(splits, rows)``, and the fits go by replicate."""
+
+    numbers: list[int]
+    positions: Array
+    scored: Rows
+    fits: Fits
 
 
 @dataclass(frozen=True)
@@ -41,38 +52,53 @@ class Fitter:
     def fit(
         self,
         train: Rows,
+        scored: dict[str, Rows],
         queries: dict[str, Array],
         seeds: Array,
         role: str,
         whole: Training | None = None,
-    ) -> dict[str, Prediction]:
-        """The predictions at each query. They are NaN where a fit failed or cannot be made."""
+    ) -> Fits:
+        """Everything is NaN where a fit failed or cannot be made."""
         blocked = self._blocked(len(train), role)
-        if len(blocked) == len(self.learner.path):
-            return {name: self._nothing(len(seeds), x.shape[1]) for name, x in queries.items()}
-        training = Training(train.x, train.y, seeds, whole)
-        fitted = self.learner.predict(training, list(queries.values()))
+        training, inputs = Training(train.x, train.y, seeds, whole), list(queries.values())
+        possible = len(blocked) < len(self.learner.path)
+        if possible and (fused := self._fused(training, scored, inputs)) is not None:
+            risks, fitted = [{"squared": each} for each in fused[0]], fused[1]
+        else:
+            inputs = [rows.x for rows in scored.values()] + inputs
+            fitted = (
+                self.learner.predict(training, inputs) if possible else self._nothing(seeds, inputs)
+            )
+            pairs = zip(fitted.predictions, scored.values(), strict=False)
+            risks = [self.risks(prediction, rows.y) for prediction, rows in pairs]
+        predictions = fitted.predictions[len(fitted.predictions) - len(queries) :]
+        # A fit fails as a whole, so any one of its results tells.
+        sample = (
+            risks[0][self.losses[0].name]
+            if risks
+            else predictions[0][self.losses[0].output][:, :, 0]
+        )
         splits = len(seeds) // len(whole.y) if whole else 1
-        self._record(fitted.predictions, fitted.problems, blocked, role, splits)
-        return dict(zip(queries, fitted.predictions, strict=True))
+        self._record(sample, fitted, blocked, role, splits)
+        for results in (*risks, *predictions) if blocked else ():
+            for values in results.values():
+                values[:, blocked] = np.nan
+        return Fits(
+            dict(zip(scored, risks, strict=True)), dict(zip(queries, predictions, strict=True))
+        )
 
-    def leave_one_out(self, train: Rows, seeds: Array, role: str) -> Prediction:
+    def leave_one_out(self, train: Rows, seeds: Array, role: str) -> tuple[Risks, Prediction]:
         """By the learner's shortcut."""
         blocked = self._blocked(len(train) - 1, role)
-        if len(blocked) == len(self.learner.path):
-            return self._nothing(len(seeds), len(train))
-        prediction = self.learner.leave_one_out(Training(train.x, train.y, seeds))
-        totals = {
-            output: values.sum(axis=2, keepdims=True) for output, values in prediction.items()
-        }
-        self._record_failures(totals, [], blocked, role, splits=1)
-        self._record_clipping([prediction], role)
-        for values in prediction.values():
+        fitted = self._nothing(seeds, [train.x]) if len(blocked) == len(self.learner.path) else None
+        fitted = fitted or Fitted([self.learner.leave_one_out(Training(train.x, train.y, seeds))])
+        for values in fitted.predictions[0].values() if blocked else ():
             values[:, blocked] = np.nan
-        return prediction
+        risks = self.risks(fitted.predictions[0], train.y)
+        self._record(risks[self.losses[0].name], fitted, blocked, role, splits=1)
+        return risks, fitted.predictions[0]
 
-    def risks(self, prediction: Prediction, y: Array) -> dict[str, Array]:
-        """Each loss's mean over the rows, ``(fits, path)``."""
+    def risks(self, prediction: Prediction, y: Array) -> Risks:
         return {loss.name: loss.mean(prediction[loss.output], y) for loss in self.losses}
 
     def split_risks(
@@ -81,97 +107,95 @@ class Fitter:
         """Each loss's mean over each split's scored rows, ``(replicates, splits, path)``."""
         order: list[int] = []
         parts: dict[str, list[Array]] = defaultdict(list)
-        for numbers, _, prediction, y in self.on_splits(train, splits, seed, role):
+        for numbers, _, _, fits in self.on_splits(train, splits, np.atleast_1d(seed), role):
             order += numbers
-            for name, risks in self.risks(prediction, y).items():
+            for name, risks in fits.risks["scored"].items():
                 parts[name].append(risks.reshape(len(train.y), len(numbers), -1))
-        return {name: np.concatenate(each, 1)[:, np.argsort(order)] for name, each in parts.items()}
-
-    def on_splits(
-        self, train: Rows, splits: Iterable[Split], seed: int | Array, role: str
-    ) -> Iterator[tuple[list[int], Array, Prediction, Array]]:
-        """Fit splits of equal size together.
-
-        Yields their numbers, their scored positions ``(splits, rows)``, and the predictions and
-        the targets there, each replicate's splits next to each other.
-        """
-        seeds = np.broadcast_to(derived_seeds(seed, role, [0])[:, 0], len(train.y))
-        whole = Training(train.x, train.y, seeds)
-        at_once = max(_NUMBERS_AT_ONCE // (train.x.size + train.y.size), 1)
-        for numbers, fitted, scored in _stacked(splits, at_once):
-            rows = train.take(scored)
-            split_seeds = derived_seeds(seeds, role, numbers).ravel()
-            predictions = self.fit(train.take(fitted), {"scored": rows.x}, split_seeds, role, whole)
-            yield numbers, scored, predictions["scored"], rows.y
-
-    def note_obstacle(self, role: str, reason: str, points: Iterable[int] | None = None) -> None:
-        """Record why something cannot be had, by default at every grid point."""
-        for point in range(len(self.learner.path)) if points is None else points:
-            self.log.add(Incident(role, point, "obstacle", reason), self.first)
-
-    def note_exact(self, role: str) -> None:
-        for point in range(len(self.learner.path)):
-            self.log.add(Incident(role, point, "exact", ""), self.first)
-
-    def _blocked(self, rows: int, role: str) -> list[int]:
-        blocked = []
-        for point in range(len(self.learner.path)):
-            reason = self.learner.obstacle(point, rows) if rows else "no rows are left to train on"
-            if reason:
-                self.note_obstacle(role, reason, [point])
-                blocked.append(point)
-        return blocked
-
-    def _nothing(self, fits: int, points: int) -> Prediction:
-        shape = (fits, len(self.learner.path), points)
-        last = {"probabilities": (len(self.population.classes),), "gaussian": (2,)}
         return {
-            loss.output: np.full(shape + last.get(loss.output, ()), np.nan) for loss in self.losses
+            name: each[0] if len(each) == 1 else np.concatenate(each, 1)[:, np.argsort(order)]
+            for name, each in parts.items()
         }
 
-    def _record(
-        self,
-        predictions: list[Prediction],
-        problems: list[Problem],
-        blocked: list[int],
-        role: str,
-        splits: int,
+    def on_splits(
+        self, train: Rows, splits: Iterable[Split], seeds: Array, role: str, predict: bool = False
+    ) -> Iterator[SplitFits]:
+        """Splits of equal size are fitted together. With `predict`, predictions are kept too."""
+        whole = Training(train.x, train.y, seeds)
+        at_once = max(_NUMBERS_AT_ONCE // (train.x.size + train.y.size), 1)
+        for numbers, fitted, positions in _stacked(splits, at_once):
+            rows, own = train.take(positions), derived_seeds(seeds, role, numbers)
+            asked = ({}, {"scored": rows.x}) if predict else ({"scored": rows}, {})
+            yield SplitFits(
+                numbers, positions, rows, self.fit(train.take(fitted), *asked, own, role, whole)
+            )
+
+    def note(
+        self, role: str, kind: str, message: str = "", points: Iterable[int] | None = None
     ) -> None:
-        self._record_failures(predictions[0], problems, blocked, role, splits)
-        self._record_clipping(predictions, role)
-        if blocked:
-            for prediction in predictions:
-                for values in prediction.values():
-                    values[:, blocked] = np.nan
+        """Put something on record, by default of every grid point."""
+        for point in range(len(self.learner.path)) if points is None else points:
+            self.log.add(Incident(role, point, kind, message), self.first)
+
+    def _fused(
+        self, train: Training, scored: dict[str, Rows], queries: list[Array]
+    ) -> tuple[list[Array], Fitted] | None:
+        if len(self.losses) > 1 or self.losses[0].name != "squared":
+            return None
+        fused = getattr(self.learner, "squared_risks", None)
+        return fused and fused(train, [(rows.x, rows.y) for rows in scored.values()], queries)
+
+    def _blocked(self, rows: int, role: str) -> list[int]:
+        obstacles = _obstacles(self.learner, rows)
+        for point, reason in obstacles.items():
+            self.log.add(Incident(role, point, "obstacle", reason), self.first)
+        return list(obstacles)
+
+    def _nothing(self, seeds: Array, queries: list[Array]) -> Fitted:
+        last = {"probabilities": (len(self.population.classes),), "gaussian": (2,)}
+        outputs, fits = {loss.output for loss in self.losses}, (len(seeds), len(self.learner.path))
+        return Fitted(
+            [
+                {key: np.full((*fits, x.shape[1], *last.get(key, ())), np.nan) for key in outputs}
+                for x in queries
+            ]
+        )
+
+    def _record(
+        self, sample: Array, fitted: Fitted, blocked: list[int], role: str, splits: int
+    ) -> None:
+        if fitted.problems or not np.isfinite(sample.sum()):
+            failed = ~np.isfinite(sample if sample.ndim == 2 else sample.sum(axis=2))
+            self._record_failures(failed, fitted.problems, blocked, role, splits)
+        if any(loss.output == "probabilities" for loss in self.losses):
+            low = [(p["probabilities"] < CLIP).any(axis=(0, 2, 3)) for p in fitted.predictions]
+            self.note(role, "clipped", points=np.flatnonzero(np.any(low, axis=0)).tolist())
 
     def _record_failures(
         self,
-        prediction: Prediction,
+        unexplained: Array,
         problems: list[Problem],
         blocked: list[int],
         role: str,
         splits: int,
     ) -> None:
-        """A fit fails as a whole, so its first prediction tells."""
-        first = prediction[self.losses[0].output][:, :, 0]
-        silent = ~np.isfinite(first if first.ndim == 2 else first.sum(axis=2))
+        unexplained[:, blocked] = False
         for problem in problems:
             if problem.point not in blocked:
                 incident = Incident(role, problem.point, problem.kind, problem.message)
                 self.log.add(incident, self.first + problem.fit // splits, 1, problem.traceback)
-                silent[problem.fit, problem.point] &= problem.kind != "error"
-        if silent.any():
-            silent[:, blocked] = False
-            for point in np.flatnonzero(silent.any(axis=0)).tolist():
-                fits = np.flatnonzero(silent[:, point]).tolist()
-                incident = Incident(role, point, "error", self.learner.failure)
-                self.log.add(incident, self.first + fits[0] // splits, len(fits))
+                unexplained[problem.fit, problem.point] &= problem.kind != "error"
+        for point in np.flatnonzero(unexplained.any(axis=0)).tolist():
+            fits = np.flatnonzero(unexplained[:, point]).tolist()
+            incident = Incident(role, point, "error", self.learner.failure)
+            self.log.add(incident, self.first + fits[0] // splits, len(fits))
 
-    def _record_clipping(self, predictions: list[Prediction], role: str) -> None:
-        if any(loss.output == "probabilities" for loss in self.losses):
-            low = [(each["probabilities"] < CLIP).any(axis=(0, 2, 3)) for each in predictions]
-            for point in np.flatnonzero(np.any(low, axis=0)).tolist():
-                self.log.add(Incident(role, point, "clipped", ""), self.first)
+
+@lru_cache(maxsize=32)
+def _obstacles(learner: Learner, rows: int) -> dict[int, str]:
+    points = range(len(learner.path))
+    if not rows:
+        return dict.fromkeys(points, "no rows are left to train on")
+    return {point: reason for point in points if (reason := learner.obstacle(point, rows))}
 
 
 def _stacked(splits: Iterable[Split], at_once: int) -> Iterator[tuple[list[int], Array, Array]]:

@@ -58,7 +58,7 @@ def _parts_of_the_risk(
     integration, squared = trial.integration, loss.name == "squared"
     if integration is None or not trial.is_known:
         if squared:
-            names = ("bias2_plus_noise", "variance")
+            names = ["bias2_plus_noise", "variance"]
             return (
                 [integrated(n, "twin", tail="none") for n in names],
                 ["true_risk", "variance"],

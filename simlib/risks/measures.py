@@ -68,9 +68,11 @@ class Measures:
 
     def by_function(self, fitter: Fitter, train: Rows, seeds: Array) -> dict[str, Array]:
         """Each function's value, ``(replicates, path)``."""
+        if not self.functions:
+            return {}
         shape = (len(seeds), len(fitter.learner.path))
         values = {name: np.full(shape, np.nan) for name in self.functions}
-        for fit, point in np.ndindex(shape) if values else ():
+        for fit, point in np.ndindex(shape):
             if fitter.learner.obstacle(point, len(train)):
                 continue
             one = slice(fit, fit + 1)

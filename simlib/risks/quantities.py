@@ -83,7 +83,7 @@ def columns_of(quantities: list[Quantity]) -> list[str]:
 
 
 def value_of(name: str, read: Callable[[str], Array], stored: Container[str]) -> Array:
-    """A quantity of each replicate. `read` gives any that is `stored`, as ``(path, replicates)``."""
+    """A quantity of each replicate. `read` gives any that is `stored`."""
 
     def of(other: str) -> Array:
         return value_of(other, read, stored)

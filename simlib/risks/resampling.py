@@ -20,7 +20,7 @@ def resampled(
     """The estimator's values, or none if these rows do not allow it. The log then says why."""
     population, train = fitter.population, dataset.train
     if reason := _obstacle(population, train, estimator):
-        fitter.note_obstacle(role, reason)
+        fitter.note(role, "obstacle", reason)
         return {}
     if estimator.method == "loo" and has_shortcut(fitter):
         return _by_shortcut(fitter, train, seeds, estimator.interval, role)
@@ -31,12 +31,12 @@ def resampled(
         splits = splits_for(population, dataset, estimator)
         wanted = int(estimator.folds or 1) * estimator.repeats
         if sum(len(scored) > 0 for _, scored in splits) < wanted:
-            fitter.note_obstacle(role, "there are more folds than groups or periods")
+            fitter.note(role, "obstacle", "there are more folds than groups or periods")
             return {}
     if estimator.interval:
         return _with_errors(fitter, train, splits, seeds, role)
     risks = fitter.split_risks(train, splits, seeds, role)
-    return {(loss, "risk"): values.mean(axis=1) for loss, values in risks.items()}
+    return {(loss, "risk"): values.sum(axis=1) / values.shape[1] for loss, values in risks.items()}
 
 
 def has_shortcut(fitter: Fitter) -> bool:
@@ -78,8 +78,8 @@ def _obstacle(population: Population, train: Rows, estimator: Estimator) -> str 
 
 
 def _by_shortcut(fitter: Fitter, train: Rows, seeds: Array, interval: bool, role: str) -> Estimates:
-    prediction = fitter.leave_one_out(train, seeds, role)
-    result = {(loss, "risk"): risk for loss, risk in fitter.risks(prediction, train.y).items()}
+    risks, prediction = fitter.leave_one_out(train, seeds, role)
+    result = {(loss, "risk"): values for loss, values in risks.items()}
     for loss in fitter.losses if interval else ():
         result[loss.name, "se"] = _naive_error(loss.terms(prediction[loss.output], train.y))
     return result
@@ -93,15 +93,17 @@ def _with_errors(
     by_row = {loss.name: np.zeros((replicates, path, n)) for loss in fitter.losses}
     totals = {loss.name: np.zeros((replicates, path)) for loss in fitter.losses}
     times_scored, count = np.zeros(n), 0
-    for numbers, positions, prediction, y in fitter.on_splits(train, splits, seeds, role):
+    for numbers, positions, rows, fits in fitter.on_splits(
+        train, splits, seeds, role, predict=True
+    ):
         count += len(numbers)
         np.add.at(times_scored, positions, 1)
         for loss in fitter.losses:
-            terms = loss.terms(prediction[loss.output], y)
+            terms = loss.terms(fits.predictions["scored"][loss.output], rows.y)
             terms = terms.reshape(replicates, len(numbers), path, -1)
-            for at, rows in enumerate(positions):
+            for at, places in enumerate(positions):
                 totals[loss.name] += terms[:, at].mean(axis=-1)
-                by_row[loss.name][:, :, rows] += terms[:, at]
+                by_row[loss.name][:, :, places] += terms[:, at]
     scored = times_scored > 0
     result = {(loss, "risk"): total / count for loss, total in totals.items()}
     for name, terms in by_row.items():

@@ -114,7 +114,7 @@ class Trial:
             return self.population.voting_points(self.situation.streams(0))
         return None
 
-    @property
+    @cached_property
     def has_pointwise(self) -> bool:
         squared = any(loss.name == "squared" for loss in self.losses)
         return squared and self.is_known and self.population.dimension == 1
@@ -126,10 +126,10 @@ class Trial:
 
     @property
     def example_blocks(self) -> int:
-        """How many blocks keep fits to draw. Without inputs they are single numbers, for histograms."""
+        """How many blocks keep fits to draw. Those of single numbers fill a histogram."""
         return 0 if self.curve is None else 20 if self.curve.shape == "point" else 1
 
-    @property
+    @cached_property
     def batch(self) -> int:
         """How many replicates are fitted at once."""
         rows = self.sizes.train + self.sizes.validation + self.sizes.test

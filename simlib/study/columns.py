@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from simlib.study import grids
@@ -11,6 +12,8 @@ from simlib.study.cells import Setting, params_json
 from simlib.study.schema import RiskExperiment
 
 Row = dict[str, Any]
+
+_TEXT = pd.Series(["text"]).dtype  # each version of pandas has its own
 
 
 class CellColumns:
@@ -68,12 +71,13 @@ class CellColumns:
 def typed_frame(
     rows: Sequence[Row], names: Sequence[str], types: Mapping[str, str]
 ) -> pd.DataFrame:
-    def column(name: str) -> pd.Series:
-        kind = types.get(name, "str")
-        # Left to itself, each version of pandas picks its own type for text.
-        return pd.Series([row.get(name) for row in rows], dtype=_TEXT if kind == "str" else kind)
+    def column(name: str) -> Any:
+        kind, values = types.get(name, "str"), [row.get(name) for row in rows]
+        if kind in ("str", "boolean"):
+            return pd.array(values, dtype=_TEXT if kind == "str" else kind)
+        return np.array(values, dtype=kind)
 
-    return pd.DataFrame({name: column(name) for name in names})
+    return pd.DataFrame({name: column(name) for name in names}, index=pd.RangeIndex(len(rows)))
 
 
 def column_type(values: Sequence[Any]) -> str:
@@ -85,6 +89,3 @@ def column_type(values: Sequence[Any]) -> str:
         return "str"
     whole = all(isinstance(value, int) and abs(value) < 2**63 for value in values)
     return "int64" if whole else "float64"
-
-
-_TEXT = pd.Series(["text"]).dtype

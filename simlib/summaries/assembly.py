@@ -1,7 +1,7 @@
-"""All the tables of a risk experiment, built a setting at a time."""
+"""All the tables of a risk experiment. Each is built when it is first asked for."""
 
-from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -10,163 +10,154 @@ import pandas as pd
 from simlib.outline import Outline
 from simlib.study.columns import CellColumns, Row
 from simlib.study.schema import RiskExperiment
-from simlib.summaries import curves, differences, failures, selection, statistics, verdict
+from simlib.summaries import curves, differences, failures, verdict
 from simlib.summaries.cells import summary_rows
+from simlib.summaries.layout import layout_of
+from simlib.summaries.precision import precision_table
+from simlib.summaries.scopes import selected
 from simlib.summaries.stored import Group, Shards, Stored, groups
 
-_FACTS = {
-    **{"degree": "float64", "all_polynomials": "bool", "coefficients": "float64"},
-    **{"minimises": "str", "class_size": "float64", "inexact": "bool", "integration": "str"},
-    **dict.fromkeys(("points", "validation_size", "test_size"), "int64"),
-}
 
+class RiskTables(Mapping[str, pd.DataFrame]):
+    """Each table takes one pass over the settings, so memory holds one setting at a time."""
 
-def risk_tables(
-    experiment: RiskExperiment, outline: Outline, shards: Shards
-) -> dict[str, pd.DataFrame]:
-    assembly = _Assembly(experiment, outline)
-    for group in groups(experiment, outline, shards):
-        assembly.add(group)
-    return assembly.tables()
+    def __init__(self, experiment: RiskExperiment, outline: Outline, shards: Shards) -> None:
+        self._experiment, self._outline, self._shards = experiment, outline, shards
+        self._columns, self._axes = CellColumns(experiment), curves.AXES[outline.curve]
+        self._layout = layout_of(self._columns, self._axes)
+        self._built: dict[str, pd.DataFrame] = {}
+        self._builders: dict[str, Callable[[], pd.DataFrame]] = {
+            "summary": lambda: self._of_rows("summary", self._summary),
+            "selection": lambda: self._of_rows("selection", self._selected["selection"]),
+            "picks": lambda: self._of_rows("picks", self._selected["picks"]),
+            "differences": lambda: self._of_rows("differences", self._differences()),
+            "pointwise": lambda: self._of_frames("pointwise", self._pointwise()),
+            "examples": lambda: self._of_frames("examples", self._examples()),
+            "example_data": lambda: self._of_frames("example_data", self._example_data()),
+            "example_truth": lambda: self._of_frames("example_truth", self._example_truth()),
+            "facts": lambda: self._of_rows("facts", self._facts()),
+            "failures": lambda: self._of_rows("failures", self._failures()),
+            "precision": lambda: precision_table(self["summary"], experiment),
+            "verdict": self._verdict,
+        }
 
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self._built:
+            self._built[name] = self._builders[name]()
+        return self._built[name]
 
-class _Assembly:
-    def __init__(self, experiment: RiskExperiment, outline: Outline) -> None:
-        self.experiment, self.outline = experiment, outline
-        self.columns, self.axes = CellColumns(experiment), curves.AXES[outline.curve]
-        self.rows: dict[str, list[Row]] = defaultdict(list)
-        self.frames: dict[str, list[pd.DataFrame | None]] = defaultdict(list)
-        self.verdict = pd.DataFrame(columns=list(verdict.COLUMNS))
-        self._last_level: object = None
+    def __contains__(self, name: object) -> bool:
+        return name in self._builders
 
-    def add(self, group: Group) -> None:
-        for loss in self.outline.losses:
-            heavy = {row for model in group.models for row in self._add_summary(group, model, loss)}
-            shared = {**self.columns.of_setting(group.setting), "loss": loss}
-            measures = list(self.experiment.measures)
-            for a, b in combinations(group.models, 2):
-                rows = differences.between_models(a, b, loss, self.columns, measures, heavy)
-                self.rows["differences"] += [shared | row for row in rows]
-            self._add_selection(group.models, loss, shared)
-        for model in group.models:
-            self._add_model(group, model)
-        if self.outline.curve is not None:
-            self._add_examples(group)
-        if self.experiment.verdict is not None and group.setting.whole:
-            scores = {model.label: model.tallies("nested/") for model in group.models}
-            grids = {model.label: model.grid for model in group.models}
-            self.verdict = verdict.verdict_table(self.experiment, self.outline, scores, grids)
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._builders)
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        result = {}
-        order = {label: at for at, label in enumerate([*self.experiment.models, "any"])}
-        for name, (cell, types) in self._layout().items():
-            rows = sorted(self.rows[name], key=lambda row: order.get(row.get("model", ""), 0))
-            frames = [frame for frame in self.frames[name] if frame is not None]
-            if frames:
-                result[name] = pd.concat(frames, ignore_index=True)
-            else:
-                result[name] = self.columns.frame(rows, [*cell, *types], types)
-        return result | {"verdict": self.verdict}
+    def __len__(self) -> int:
+        return len(self._builders)
 
-    def _layout(self) -> dict[str, tuple[list[str], dict[str, str]]]:
-        """Each table's naming columns, then its other columns with their types."""
-        columns, number = self.columns, "float64"
-        cell, fit, setting = (
-            columns.names(),
-            columns.names(loss=False),
-            [*columns.factors, "loss", "n"],
-        )
-        stats = {"quantity": "str", **statistics.COLUMNS}
-        axes = dict.fromkeys(self.axes, number)
-        picked = ["model", *setting, "rule", "picked_model", *columns.parameters, "params"]
-        along_x = {"x": number, "quantity": "str", "estimate": number, "mcse": number}
+    def _groups(self) -> Iterator[Group]:
+        return groups(self._experiment, self._outline, self._shards)
+
+    def _models(self) -> Iterator[tuple[Group, Stored]]:
+        return ((group, model) for group in self._groups() for model in group.models)
+
+    def _scorings(self) -> Iterator[tuple[Group, str, Row]]:
+        """Each setting under each loss, with the columns that name the two."""
+        for group in self._groups():
+            for loss in self._outline.losses:
+                yield group, loss, {**self._columns.of_setting(group.setting), "loss": loss}
+
+    def _of_rows(self, name: str, rows: Iterable[Row]) -> pd.DataFrame:
+        order = {label: at for at, label in enumerate([*self._experiment.models, "any"])}
+        by_model = sorted(rows, key=lambda row: order.get(row.get("model", ""), 0))
+        naming, types = self._layout[name]
+        return self._columns.frame(by_model, [*naming, *types], types)
+
+    def _of_frames(self, name: str, frames: Iterable[pd.DataFrame | None]) -> pd.DataFrame:
+        found = [frame for frame in frames if frame is not None] if self._outline.curve else []
+        return pd.concat(found, ignore_index=True) if found else self._of_rows(name, [])
+
+    @cached_property
+    def _by_cell(self) -> dict[tuple[str, str, str], list[Row]]:
+        """The summary's rows, by setting, loss and model."""
         return {
-            "summary": (cell, stats),
-            "selection": (["model", *setting, "rule"], stats),
-            "picks": (picked, {"count": "int64", "share": number, "mcse": number}),
-            "differences": ([*differences.COLUMNS, *setting], stats),
-            "pointwise": (cell, {**along_x, "heavy_tail": "bool"}),
-            "examples": (fit, {"replicate": "int64", **axes, "prediction": number}),
-            "example_data": ([*columns.factors, "n"], {"replicate": "int64", **axes, "y": number}),
-            "example_truth": (
-                columns.factors,
-                axes | dict.fromkeys(("truth", "bayes", "noise_sd"), number),
-            ),
-            "facts": (fit, _FACTS),
-            "failures": (fit, failures.COLUMNS),
+            (group.key, loss, model.label): list(
+                summary_rows(self._experiment, self._columns, group.setting, model, loss)
+            )
+            for group, loss, _ in self._scorings()
+            for model in group.models
         }
 
-    def _add_summary(self, group: Group, model: Stored, loss: str) -> list[tuple[str, str, str]]:
-        """Returns the model, the params and the quantity of its heavy-tailed rows."""
-        rows = list(summary_rows(self.experiment, self.columns, group.setting, model, loss))
-        self.rows["summary"] += rows
-        if loss == "squared":
+    @property
+    def _summary(self) -> Iterator[Row]:
+        return (row for rows in self._by_cell.values() for row in rows)
+
+    @cached_property
+    def _selected(self) -> dict[str, list[Row]]:
+        found: dict[str, list[Row]] = {"selection": [], "picks": [], "differences": []}
+        for group, loss, shared in self._scorings():
+            for table, row in selected(group.models, loss, self._columns):
+                found[table].append(shared | row)
+        return found
+
+    def _differences(self) -> Iterator[Row]:
+        measures = list(self._experiment.measures)
+        for group, loss, shared in self._scorings():
+            rows = (r for m in group.models for r in self._by_cell[group.key, loss, m.label])
+            heavy = {(r["model"], r["params"], r["quantity"]) for r in rows if r["heavy_tail"]}
+            for a, b in combinations(group.models, 2):
+                for row in differences.between_models(a, b, loss, self._columns, measures, heavy):
+                    yield shared | row
+        yield from self._selected["differences"]
+
+    def _pointwise(self) -> Iterator[pd.DataFrame | None]:
+        for group, model in self._models() if "squared" in self._outline.losses else ():
+            rows = self._by_cell[group.key, "squared", model.label]
             heavy = np.array([row["heavy_tail"] for row in rows if row["quantity"] == "true_risk"])
-            cells = self.columns.cells(model.label, model.grid, group.setting, loss)
-            self.frames["pointwise"].append(curves.pointwise(model, cells, heavy))
-        return [(model.label, row["params"], row["quantity"]) for row in rows if row["heavy_tail"]]
+            cells = self._columns.cells(model.label, model.grid, group.setting, "squared")
+            yield curves.pointwise(model, cells, heavy)
 
-    def _add_selection(self, models: list[Stored], loss: str, shared: Row) -> None:
-        scopes = [([model.label], [model]) for model in models]
-        if len(models) == 1:
-            scopes[0][0].append("any")
-        else:
-            scopes.append((["any"], models))
-        kept: dict[str, list[selection.Picks]] = defaultdict(list)
-        for labels, among in scopes:
-            by_rule = [
-                selection.pick(among, loss, rule) for rule in selection.rules_of(among, loss)
-            ]
-            for picks in by_rule:
-                found = {
-                    "selection": list(selection.selection_rows(picks)),
-                    "picks": list(selection.pick_rows(picks, self.columns)),
-                }
-                for table, rows in found.items():
-                    self.rows[table] += [
-                        {"model": m, **shared, **row} for m in labels for row in rows
-                    ]
-                if len(among) == 1 < len(models):
-                    kept[picks.rule].append(
-                        replace(picks, values={"true_risk": picks.values["true_risk"]})
-                    )
-            for a, b in combinations(by_rule, 2) if len(by_rule[0].counts) > 1 else ():
-                self._add_differences(shared, labels[0], a, labels[0], b)
-        for of_models in kept.values():
-            for a, b in combinations(of_models, 2):
-                if len(a.counts) * len(b.counts) > 1:
-                    self._add_differences(shared, a.models[0].label, a, b.models[0].label, b)
+    def _examples(self) -> Iterator[pd.DataFrame]:
+        for group, model in self._models():
+            cells = self._columns.cells(model.label, model.grid, group.setting, None)
+            yield curves.examples(model, cells, self._axes)
 
-    def _add_differences(
-        self, shared: Row, scope_a: str, a: selection.Picks, scope_b: str, b: selection.Picks
-    ) -> None:
-        rows = differences.between_picks(scope_a, a, scope_b, b)
-        self.rows["differences"] += [shared | row for row in rows]
+    def _example_data(self) -> Iterator[pd.DataFrame]:
+        for group in self._groups():
+            yield curves.example_data(group.models[0], self._setting(group, "n"), self._axes)
 
-    def _add_model(self, group: Group, model: Stored) -> None:
-        cells, facts = self.columns.rows(model.label, model.grid, group.setting, None), model.facts
-        self.rows["failures"] += failures.failure_rows(model, cells)
-        scoring = facts.losses[self.outline.losses[0]]
-        shared = {
-            **{
-                "inexact": facts.inexact,
-                "integration": scoring.integration,
-                "points": scoring.points,
-            },
-            **{"validation_size": facts.validation_size, "test_size": facts.test_size},
-        }
-        self.rows["facts"] += [
-            cell | traits | shared for cell, traits in zip(cells, facts.traits, strict=True)
-        ]
+    def _example_truth(self) -> Iterator[pd.DataFrame | None]:
+        level = None
+        for group in self._groups():
+            if group.setting.level is not level:
+                level = group.setting.level
+                yield curves.example_truth(group.models[0], self._setting(group), self._axes)
 
-    def _add_examples(self, group: Group) -> None:
-        columns, first = self.columns, group.models[0]
-        for model in group.models:
-            cells = columns.cells(model.label, model.grid, group.setting, None)
-            self.frames["examples"].append(curves.examples(model, cells, self.axes))
-        setting = columns.frame([columns.of_setting(group.setting)], [*columns.factors, "n"])
-        self.frames["example_data"].append(curves.example_data(first, setting, self.axes))
-        if group.setting.level is not self._last_level:
-            self._last_level, level = group.setting.level, setting.drop(columns="n")
-            self.frames["example_truth"].append(curves.example_truth(first, level, self.axes))
+    def _setting(self, group: Group, *more: str) -> pd.DataFrame:
+        row = self._columns.of_setting(group.setting)
+        return self._columns.frame([row], [*self._columns.factors, *more])
+
+    def _facts(self) -> Iterator[Row]:
+        for group, model in self._models():
+            facts, scoring = model.facts, model.facts.losses[self._outline.losses[0]]
+            shared = {
+                key: getattr(facts, key) for key in ("inexact", "validation_size", "test_size")
+            }
+            shared |= {"integration": scoring.integration, "points": scoring.points}
+            cells = self._columns.rows(model.label, model.grid, group.setting, None)
+            yield from (
+                cell | traits | shared for cell, traits in zip(cells, facts.traits, strict=True)
+            )
+
+    def _failures(self) -> Iterator[Row]:
+        for group, model in self._models():
+            cells = self._columns.rows(model.label, model.grid, group.setting, None)
+            yield from failures.failure_rows(model, cells)
+
+    def _verdict(self) -> pd.DataFrame:
+        for group in self._groups() if self._experiment.verdict is not None else ():
+            if group.setting.whole:
+                scores = {model.label: model.tallies("nested/") for model in group.models}
+                grids = {model.label: model.grid for model in group.models}
+                return verdict.verdict_table(self._experiment, self._outline, scores, grids)
+        return pd.DataFrame(columns=list(verdict.COLUMNS))

@@ -13,8 +13,9 @@ _NOT_BY_REPLICATES = ("bias_effect", "variance_effect", "disagreement")
 _MOST_NAMED = 30
 
 
-def precision_table(summary: pd.DataFrame, replicates: int, target: float | None) -> pd.DataFrame:
+def precision_table(summary: pd.DataFrame, experiment: Any) -> pd.DataFrame:
     """An error falls as 1 / √replicates. Under a heavy tail it does not, and no number is given."""
+    replicates, target = experiment.replicates, experiment.precision
     cell = list(summary.columns[: summary.columns.get_loc("quantity") + 1])
     wanted = (summary["mcse"] > 0) & ~summary["quantity"].isin(_NOT_BY_REPLICATES)
     rows = summary[wanted & (target is not None)].reset_index(drop=True)

@@ -46,7 +46,7 @@ class Picks:
         wild = [
             np.isin(np.arange(len(m.grid)), m.facts.losses[self.loss].wild) for m in self.models
         ]
-        return self.rule != "oracle" and self.shares @ np.concatenate(wild) > 0.5
+        return self.rule != "oracle" and bool(self.shares @ np.concatenate(wild) > 0.5)
 
 
 def rules_of(models: list[Stored], loss: str) -> list[str]:
@@ -108,7 +108,8 @@ def selection_rows(picks: Picks) -> Iterator[Row]:
 
 def _with_note(statistics: Statistics, picks: Picks, name: str) -> Row:
     row, first = next(statistics.rows()), picks.models[0]
-    missing, notes = first.replicates - row["replicates"], []
+    missing = first.replicates - row["replicates"]
+    notes: list[str] = []
     if not row["replicates"]:
         estimate = "true_risk" if picks.rule == "oracle" else f"{picks.rule}_risk"
         needs = ("fit", "refit", name, "true_risk" * (name in _ON_POINTS), estimate)

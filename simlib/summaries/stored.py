@@ -110,6 +110,7 @@ class Stored:
 class Group:
     """The models of one setting."""
 
+    key: str
     setting: cells.Setting
     models: list[Stored]
 
@@ -120,13 +121,14 @@ def groups(experiment: RiskExperiment, outline: Outline, shards: Shards) -> Iter
     }
     for number, level in enumerate(cells.levels(experiment)):
         for setting in cells.settings(experiment, level, outline.table_rows):
+            key = setting_key(number, setting.n)
             models = [
-                Stored(label, grid, setting_key(number, setting.n), shards[label], spans[label])
+                Stored(label, grid, key, shards[label], spans[label])
                 for label in experiment.models
                 if (grid := cells.grid_in(experiment, label, setting))
             ]
             if models:
-                yield Group(setting, models)
+                yield Group(key, setting, models)
 
 
 def checked_spans(shards: Sequence[Arrays], replicates: int | None) -> list[list[int]]:

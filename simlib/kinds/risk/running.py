@@ -40,7 +40,7 @@ class _Task:
 
 
 def draw(design: Design[RiskExperiment], stop: int) -> Arrays:
-    """Each setting's arrays, such as ``level0_n20/train_x``, the replicates along the first axis."""
+    """Each setting's arrays, such as ``level0_n20/train_x``, with replicates on the first axis."""
     result = {}
     for situation in situations(design) if stop else ():
         with under("data"):

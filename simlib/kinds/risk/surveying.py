@@ -183,5 +183,7 @@ def _files(experiment: RiskExperiment, folder: Path) -> dict[str | None, list[Pa
     data = experiment.data
     table = [folder / Path(data.file).expanduser()] if isinstance(data.file, str) else []
     measures = experiment.measures.values()
-    of_models = {label: among(m.estimator, *measures) for label, m in experiment.models.items()}
-    return {None: table + among(data.generator), **of_models}
+    of_models: dict[str | None, list[Path]] = {
+        label: among(m.estimator, *measures) for label, m in experiment.models.items()
+    }
+    return {None: table + among(data.generator)} | of_models

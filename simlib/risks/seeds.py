@@ -1,0 +1,27 @@
+"""The seed of each fit. It follows from the replicate and the fit's role, and from nothing else."""
+
+import zlib
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from simlib.arrays import Array
+from simlib.populations.streams import BLOCK, Streams
+
+_LOW_BITS = 2**32 - 1
+
+
+def replicate_seeds(streams: Streams) -> Array:
+    """A 32-bit seed for each replicate of a block."""
+    return streams("fits").integers(2**32, size=BLOCK)
+
+
+def derived_seeds(seeds: Array, role: str, numbers: Sequence[int] = (0,)) -> Array:
+    """For each replicate's fits of these numbers, next to each other."""
+    return ((seeds[:, None] + _offsets(role, tuple(numbers))) & _LOW_BITS).ravel()
+
+
+@lru_cache(maxsize=256)
+def _offsets(role: str, numbers: tuple[int, ...]) -> Array:
+    return np.array([zlib.crc32(f"{role}/{number}".encode()) for number in numbers])
