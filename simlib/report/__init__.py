@@ -1,0 +1,1 @@
+"""Stored tables to findings, and to one page that needs no network."""

@@ -1,0 +1,97 @@
+"""Claims and failed fits, as the page lists them."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from simlib.report import wording
+from simlib.report.cells import Setting, as_float, grouped
+from simlib.store import ExperimentResults
+
+_OUTCOMES = ("fails", "untested", "holds")
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`outcome` is fails, untested or holds."""
+
+    experiment: str
+    text: str
+    cell: str
+    expected: str
+    measured: str
+    tolerance: str
+    outcome: str
+    note: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One message of one model, over all of its cells. `first` says where to replay it."""
+
+    kind: str
+    model: str
+    message: str
+    count: int
+    cells: int
+    first: str
+
+
+def claims_of(table: pd.DataFrame) -> list[Claim]:
+    """Those that fail, then those that could not be tested, then those that hold."""
+    claims = [
+        Claim(
+            str(row["experiment"]),
+            row["claim"],
+            _text(row.get("cell")),
+            _expected(row),
+            wording.with_error(as_float(row["estimate"]), as_float(row["mcse"])),
+            wording.number(as_float(row.get("tolerance")), 2),
+            "untested" if pd.isna(row["holds"]) else "holds" if row["holds"] else "fails",
+            _text(row.get("note")),
+        )
+        for row in table.to_dict("records")
+    ]
+    return sorted(claims, key=lambda claim: _OUTCOMES.index(claim.outcome))
+
+
+def tally(claims: list[Claim]) -> str:
+    counts = Counter(claim.outcome for claim in claims)
+    if not claims:
+        return "No claim of theory applies to this study"
+    text = f"{counts['holds']:,} of {wording.counted(len(claims), 'claim')} hold"
+    text += "s" * (len(claims) == 1)
+    if counts["fails"]:
+        text += f"; {counts['fails']:,} fail{'s' * (counts['fails'] == 1)}"
+    if counts["untested"]:
+        text += f"; {counts['untested']:,} cannot be tested"
+    return text
+
+
+def failures_of(experiment: ExperimentResults) -> list[Failure]:
+    """Errors before warnings, and the commonest first."""
+    rows = experiment.failures.to_dict("records")
+    messages = grouped(rows, lambda row: (row["kind"], str(row["model"]), str(row["message"])))
+    failures = [
+        Failure(
+            *key,
+            count=sum(int(row["count"]) for row in cells),
+            cells=len(cells),
+            first=f"replicate {cells[0]['first_replicate']} at {Setting.of(cells[0])}",
+        )
+        for key, cells in messages.items()
+    ]
+    return sorted(failures, key=lambda failure: (failure.kind != "error", -failure.count))
+
+
+def _expected(row: dict[Any, Any]) -> str:
+    value, relation = as_float(row["expected"]), _text(row.get("relation"))
+    text = wording.number(value, 5)
+    return text if relation in ("", "equals") or math.isnan(value) else f"{relation} {text}"
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else ""

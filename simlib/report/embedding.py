@@ -1,0 +1,72 @@
+"""Files as text that a page can hold. The same input always gives the same bytes."""
+
+import base64
+import io
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from PIL import Image
+
+
+@dataclass(frozen=True)
+class Picture:
+    source: str
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class Download:
+    name: str
+    address: str
+
+
+def packed(content: bytes) -> str:
+    """Deflated, in base 64. `unpack` in unpack.js undoes it."""
+    return base64.b64encode(zlib.compress(content)).decode()
+
+
+def picture(path: Path, most: int) -> Picture:
+    """The image in at most `most` characters if it can be: as it is, or as a smaller WebP."""
+    content, kind = path.read_bytes(), "png"
+    with Image.open(io.BytesIO(content)) as image:
+        for width, quality in ((1400, 80), (1200, 60), (900, 45)):
+            if len(content) * 4 / 3 <= most:
+                break
+            smaller, buffer = image.convert("RGB"), io.BytesIO()
+            smaller.thumbnail((width, 16_000), Image.Resampling.BICUBIC)
+            smaller.save(buffer, "WEBP", quality=quality, method=2)
+            if buffer.tell() < len(content):
+                content, kind = buffer.getvalue(), "webp"
+        return Picture(_address(f"image/{kind}", content), *image.size)
+
+
+def download(path: Path, name: str, most: int) -> Download | None:
+    """A CSV file in at most `most` characters: plain if it fits, else zipped, else not at all."""
+    content = path.read_bytes()
+    plain = "data:text/csv;charset=utf-8," + quote(content, safe=",:=+()[]")
+    if len(plain) <= most:
+        return Download(f"{name}.csv", plain)
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        # A bare ZipInfo is dated 1980, where a name alone would be dated now.
+        archive.writestr(zipfile.ZipInfo(f"{name}.csv"), content, zipfile.ZIP_DEFLATED)
+    zipped = _address("application/zip", buffer.getvalue())
+    return Download(f"{name}.zip", zipped) if len(zipped) <= most else None
+
+
+def fair_share(sizes: list[int], budget: int) -> int:
+    """The largest cap on each size that keeps their sum within the budget."""
+    for taken, size in enumerate(sorted(sizes)):
+        share = budget // (len(sizes) - taken)
+        if size > share:
+            return share
+        budget -= size
+    return max(sizes, default=0) + budget
+
+
+def _address(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

@@ -1,0 +1,44 @@
+"""What a reader must know before trusting an experiment's numbers."""
+
+from collections.abc import Iterator
+
+from simlib.report import wording
+from simlib.report.cells import grouped
+from simlib.report.findings.evidence import Evidence
+
+
+def failed_fits(evidence: Evidence) -> Iterator[str]:
+    rows = evidence.experiment.failures.to_dict("records")
+    errors = (row for row in rows if row["kind"] == "error")
+    for model, failures in grouped(errors, lambda row: str(row["model"])).items():
+        commonest = max(failures, key=lambda row: row["count"])
+        cells = [cell for cell in evidence.cells if cell.model == model]
+        if any(cell[evidence.risk].exists for cell in cells):
+            count = sum(int(row["count"]) for row in failures)
+            opening = (
+                f"{wording.counted(count, 'failure')} of {model}, whose numbers are given success"
+            )
+        else:
+            opening = f"The model {model} always failed, and has no {evidence.risk_words}"
+        message = " ".join(str(commonest["message"]).split())
+        yield (
+            f"{opening}. At n = {commonest['n']}, replicate {commonest['first_replicate']}: "
+            f"{message[:200]}{'…' * (len(message) > 200)}"
+        )
+
+
+def heavy_tails(evidence: Evidence) -> Iterator[str]:
+    count, total = sum(cell.heavy for cell in evidence.cells), len(evidence.cells)
+    if count:
+        share = f"{count:,} of {total:,} cells" if count < total else "every cell"
+        yield (
+            f"Heavy tails affect {share}: rare wild fits rule the mean, so neither it nor its "
+            "error can be trusted. Read the medians there."
+        )
+
+
+def table_errors(evidence: Evidence) -> Iterator[str]:
+    if evidence.outline.table_rows:
+        yield "An error after ± covers resampling this table, not collecting another."
+        if count := len(evidence.outline.warnings):
+            yield f"The table drew {wording.counted(count, 'warning')}. {evidence.outline.warnings[0]}"

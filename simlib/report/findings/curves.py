@@ -1,0 +1,138 @@
+"""How a model's risk and its parts move with complexity and with n."""
+
+from collections.abc import Iterator
+
+from simlib.report import wording
+from simlib.report.cells import Cell, grouped
+from simlib.report.findings.evidence import Evidence, movement
+from simlib.report.findings.winners import MOST_MODELS
+
+_SPLITS = (
+    ("bias2", "variance"),
+    ("bias2_plus_noise", "variance"),
+    ("bias_effect", "variance_effect"),
+)
+
+
+def trade_off(evidence: Evidence) -> Iterator[str]:
+    for model in list(evidence.outline.models)[:MOST_MODELS]:
+        runs = [
+            ([cell for cell in path if cell[bias].sound and cell[variance].sound], bias, variance)
+            for path in evidence.paths(model)
+            for bias, variance in _SPLITS
+        ]
+        run, bias, variance = max(runs, key=lambda run: len(run[0]), default=([], "", ""))
+        if len(run) > 1:
+            simple, rich = run[0], run[-1]
+            yield (
+                f"As {model} goes from {evidence.point(simple)} to {evidence.point(rich)} at "
+                f"{evidence.place(rich.setting)}, {evidence.words(bias)} "
+                f"{movement(simple[bias], rich[bias])} and {evidence.words(variance)} "
+                f"{movement(simple[variance], rich[variance])}."
+            )
+
+
+def second_descent(evidence: Evidence) -> Iterator[str]:
+    """A risk that rises with complexity and then falls again, to less than half its peak."""
+    risk = evidence.risk
+    for model in evidence.outline.models:
+        for path in evidence.paths(model):
+            sound = [cell for cell in path if cell[risk].sound]
+            peak = max(sound, key=lambda cell: cell[risk].value, default=None)
+            if peak is None or peak in (sound[0], sound[-1]):
+                continue
+            before = min(sound[: sound.index(peak)], key=lambda cell: cell[risk].value)
+            last = sound[-1]
+            clear = all(peak[risk].against(cell[risk]) > 0 for cell in (before, last))
+            if clear and 0 < 2 * last[risk].value < peak[risk].value:
+                top = max([peak, *(c for c in path if c[risk].heavy)], key=lambda c: c[risk].median)
+                yield (
+                    f"For {model} at {evidence.place(peak.setting)}, {evidence.risk_words} is no "
+                    f"U-shaped curve: from {before[risk]} at {evidence.point(before)} it rises to "
+                    f"a peak near {evidence.point(top)} ({top[risk]}), then falls again to "
+                    f"{last[risk]} at {evidence.point(last)}."
+                )
+                break
+
+
+def learning_curve(evidence: Evidence) -> Iterator[str]:
+    risk = evidence.risk
+    for model in list(evidence.outline.models)[:MOST_MODELS]:
+        known = (
+            cell
+            for cells in evidence.settings.values()
+            for cell in cells
+            if cell.model == model and cell[risk].sound
+        )
+        curves = grouped(known, lambda c: (c.setting.loss, c.setting.levels, c.params)).values()
+        long = [curve for curve in curves if len(curve) > 1]
+        if not long:
+            continue
+        alike = [c for c in long if _conditions(c[0]) == _conditions(long[0][0])]
+        first, *_, last = min(alike, key=lambda c: (-c[-1].setting.n, c[-1][risk].value))
+        floor = f" No predictor can go below {last['noise']}." if last["noise"].sound else ""
+        yield (
+            f"From n = {first.setting.n} to {evidence.place(last.setting)}, the "
+            f"{evidence.risk_words} of {evidence.name(last)} {movement(first[risk], last[risk])}."
+            f"{floor}"
+        )
+
+
+def overfit(evidence: Evidence) -> Iterator[str]:
+    cells = [
+        cell
+        for cell in evidence.cells
+        if cell["overfit_penalty"].sign > 0
+        and cell["true_risk"].sound
+        and cell["empirical_risk"].sound
+        and cell.setting.loss == evidence.outline.losses[0]
+    ]
+    if cells:
+        cell = max(cells, key=lambda cell: cell["overfit_penalty"].value)
+        yield (
+            f"Training rows flatter the fit: at {evidence.place(cell.setting)}, "
+            f"{evidence.name(cell)} has empirical risk {cell['empirical_risk']} and true risk "
+            f"{cell['true_risk']}."
+        )
+
+
+def approximation(evidence: Evidence) -> Iterator[str]:
+    """Bias squared is often taken for the approximation error."""
+    cells = [c for c in evidence.cells if c["bias2"].sound and c["approximation_error"].sound]
+    if not cells:
+        return
+
+    def errors_apart(cell: Cell) -> float:
+        gap = abs(cell["bias2"].value - cell["approximation_error"].value)
+        return gap / (cell["bias2"].mcse + cell["approximation_error"].mcse + 1e-9)
+
+    cell = max(cells, key=errors_apart)
+    # This is the largest of many gaps, so two errors would often be passed by chance.
+    if errors_apart(cell) > 4:
+        yield (
+            f"Bias² is not the approximation error: for {evidence.name(cell)} at "
+            f"{evidence.place(cell.setting)} they are {cell['bias2']} and "
+            f"{cell['approximation_error']}."
+        )
+
+
+def error_sources(evidence: Evidence) -> Iterator[str]:
+    """The split of the excess risk, where the optimiser's share is largest."""
+    parts = ("approximation_error", "estimation_error", "optimisation_error")
+    cells = [cell for cell in evidence.cells if all(cell[part].sound for part in parts)]
+    if not cells:
+        return
+    cell = max(cells, key=lambda cell: abs(cell["optimisation_error"].value))
+    shares = wording.listing(f"{evidence.words(part)} {cell[part]}" for part in parts)
+    text = f"For {evidence.name(cell)} at {evidence.place(cell.setting)}, excess risk is {shares}."
+    gain = min(cells, key=lambda cell: cell["optimisation_error"].value)
+    if gain["optimisation_error"].sign < 0:
+        text += (
+            f" Stopping short of the minimiser can help: {evidence.name(gain)} at "
+            f"{evidence.place(gain.setting)} has optimisation error {gain['optimisation_error']}."
+        )
+    yield text
+
+
+def _conditions(cell: Cell) -> tuple[object, ...]:
+    return cell.setting.loss, cell.setting.levels

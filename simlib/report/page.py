@@ -1,0 +1,110 @@
+"""The report: one HTML file that holds its figures, its data and its scripts."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from simlib.report import wording
+from simlib.report.checks import Claim, Failure, claims_of, failures_of, tally
+from simlib.report.embedding import fair_share, packed
+from simlib.report.explorer import Explorer, explorer_of
+from simlib.report.findings import Finding, findings_of, headlines
+from simlib.report.gallery import Exhibit, gallery
+from simlib.report.methods import methods_of
+from simlib.report.set_up import Entry, as_yaml, population, set_up
+from simlib.report.tables import Table, tables_of
+from simlib.store import ExperimentResults, Results, atomic
+from simlib.summaries.precision import precision_lines
+
+# What the whole page has room for. Experiments that need less leave more to the others.
+TABLE_ENTRIES = 30_000
+EXPLORER_CELLS = 10_000
+CURVE_POINTS = 1_500_000
+
+
+@dataclass(frozen=True)
+class Section:
+    """What the page shows of one experiment."""
+
+    experiment: ExperimentResults
+    anchor: str
+    title: str
+    findings: list[Finding]
+    set_up: list[Entry]
+    exhibits: list[Exhibit]
+    explorer: Explorer | None
+    claims: list[Claim]
+    failures: list[Failure]
+    precision: list[str]
+    tables: list[Table]
+
+
+def write_report(results: Results, folder: Path, path: Path) -> None:
+    """Write the report to `path`. The figures are read from the results `folder`."""
+    claims = claims_of(results.claims)
+    sections = _sections(results, folder, claims)
+    explores = any(section.explorer for section in sections)
+    page = (
+        _environment()
+        .get_template("report.html")
+        .render(
+            study=results.study,
+            sections=sections,
+            claims=claims,
+            methods=methods_of(results),
+            plotly=_plotly() if explores else None,
+        )
+    )
+    with atomic(path) as temporary:
+        temporary.write_bytes(page.encode("utf-8", errors="replace"))
+
+
+def _sections(results: Results, folder: Path, claims: list[Claim]) -> list[Section]:
+    exhibits = gallery(results, folder)
+    entries = fair_share([len(e.summary) for e in results.values()], TABLE_ENTRIES)
+    points = CURVE_POINTS // max(4, sum(e.outline.curve is not None for e in results.values()))
+    return [
+        Section(
+            experiment,
+            anchor="experiment-" + quote(name, safe=""),
+            title=experiment.spec.get("title") or name,
+            findings=findings_of(experiment),
+            set_up=set_up(experiment),
+            exhibits=exhibits[name],
+            explorer=explorer_of(experiment, EXPLORER_CELLS, points),
+            claims=[claim for claim in claims if claim.experiment == name],
+            failures=failures_of(experiment),
+            precision=precision_lines(name, experiment.spec, experiment.precision),
+            tables=tables_of(experiment, min(entries, TABLE_ENTRIES // 6)),
+        )
+        for name, experiment in results.items()
+    ]
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.filters.update(counted=wording.counted, tally=tally)
+    environment.globals.update(
+        static=_static, headlines=headlines, population=population, as_yaml=as_yaml
+    )
+    return environment
+
+
+def _static(name: str) -> Markup:
+    return Markup((files(__package__) / "static" / name).read_text(encoding="utf-8"))
+
+
+def _plotly() -> str:
+    """Packed, it takes two fifths of the room, and costs nothing until a plot is wanted."""
+    return packed((files("plotly") / "package_data" / "plotly.min.js").read_bytes())

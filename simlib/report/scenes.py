@@ -1,0 +1,164 @@
+"""What the explorer draws of each cell: example fits, their mean, the truth and one sample.
+
+A stage holds what all cells of a setting share, and a scene what is one cell's own. Fits are only
+drawn, never read off, so they are stored coarsely. The mean keeps its digits and its error.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simlib.arrays import Array
+from simlib.figures import palette
+from simlib.outline import Outline
+from simlib.report import wording
+from simlib.report.cells import Cell
+from simlib.store import ExperimentResults
+
+# A fit's height is stored in this many steps across the plot.
+STEPS = 600
+FEWEST_FITS, MOST_FITS = 3, 20
+MOST_ROWS = 200
+_AXES = {"line": ["x"], "plane": ["x1", "x2"], "point": []}
+
+Key = tuple[str, ...]
+
+
+def scenes_of(
+    experiment: ExperimentResults, cells: list[Cell], most_points: int
+) -> tuple[dict[str, Any], dict[Cell, int]]:
+    """The drawings in about `most_points` points, and each cell's place among their scenes."""
+    outline = experiment.outline
+    if outline.curve is None or experiment.examples.empty:
+        return {}, {}
+    axes, factors = _AXES[outline.curve], [f"vary_{name}" for name in outline.factors]
+    cell_columns = ["model", "params", "n", *factors]
+    examples = dict(_groups(experiment.examples, cell_columns))
+    pointwise = dict(_groups(experiment.pointwise, cell_columns))
+    truths = dict(_groups(experiment.example_truth, factors))
+    samples = dict(_groups(experiment.example_data, ["n", *factors]))
+    view = _view(experiment)
+    points = len(experiment.examples) / experiment.examples["replicate"].nunique()
+    shown = int(np.clip(most_points // points, FEWEST_FITS, MOST_FITS))
+    stages: dict[Key, dict[str, Any]] = {}
+    scenes: list[dict[str, Any]] = []
+    for key, rows in examples.items():
+        fits, setting = _fits(rows, axes), key[2:]
+        if setting not in stages:
+            stages[setting] = _stage(fits, truths.get(key[3:]), samples.get(setting), axes)
+        scene = _scene(fits.to_numpy(float), pointwise.get(key), outline, view, shown)
+        scenes.append({"stage": list(stages).index(setting), **scene})
+    places = {key: index for index, key in enumerate(examples)}
+    drawings = {
+        **{name: getattr(outline, name) for name in ("curve", "inputs", "target", "classes")},
+        "view": view,
+        "steps": STEPS,
+        "colours": {
+            "truth": palette.colour_of("truth"),
+            "mean": palette.colour_of("mean_prediction"),
+            "fit": palette.SKY,
+            "rows": palette.GREY,
+            "classes": palette.SERIES,
+        },
+        "stages": list(stages.values()),
+        "scenes": scenes,
+    }
+    return drawings, {cell: places[_key(cell)] for cell in cells if _key(cell) in places}
+
+
+def _key(cell: Cell) -> Key:
+    levels = (level for _, level in cell.setting.levels)
+    return tuple(map(wording.level, (cell.model, cell.params, cell.setting.n, *levels)))
+
+
+def _groups(table: pd.DataFrame, columns: list[str]) -> Iterator[tuple[Key, pd.DataFrame]]:
+    if table.empty:
+        return
+    if not columns:
+        yield (), table
+        return
+    for key, rows in table.groupby(columns, sort=False, dropna=False, observed=True):
+        yield tuple(map(wording.level, key)), rows
+
+
+def _fits(rows: pd.DataFrame, axes: list[str]) -> pd.DataFrame:
+    """`(replicates, points)`, with the points sorted."""
+    if not axes:
+        return rows[["prediction"]]
+    points, column = np.unique(rows[axes].to_numpy(float), axis=0, return_inverse=True)
+    replicates, row = np.unique(rows["replicate"].to_numpy(), return_inverse=True)
+    fits = np.full((len(replicates), len(points)), np.nan)
+    fits[row, column] = rows["prediction"].to_numpy(float)
+    return pd.DataFrame(fits, columns=pd.MultiIndex.from_arrays(points.T))
+
+
+def _view(experiment: ExperimentResults) -> list[float]:
+    """The range of the vertical axis. It follows the data, so that no wild fit flattens it."""
+    if experiment.outline.classes:
+        low, high = 0.0, len(experiment.outline.classes) - 1.0
+        return [low - 0.1, high + 0.1]
+    targets = experiment.example_data["y"].to_numpy(float)
+    values = list(np.nanquantile(targets, [0.005, 0.995])) if len(targets) else [0.0]
+    truth = experiment.example_truth.get("truth", pd.Series(dtype=float)).to_numpy(float)
+    values += list(truth[np.isfinite(truth)])
+    low, high = min(values), max(values)
+    margin = 0.25 * (high - low) or 1.0
+    return [float(low - margin), float(high + margin)]
+
+
+def _stage(
+    fits: pd.DataFrame, truth: pd.DataFrame | None, sample: pd.DataFrame | None, axes: list[str]
+) -> dict[str, Any]:
+    stage: dict[str, Any] = {
+        "axes": [_rounded(fits.columns.unique(index).to_numpy(), 6) for index in range(len(axes))]
+    }
+    if truth is not None:
+        truth = truth.sort_values(axes)
+        stage["truth"] = {name: _rounded(truth[name], 6) for name in [*axes, "truth", "bayes"]}
+    if sample is not None:
+        first = sample[sample["replicate"] == sample["replicate"].min()]
+        spaced = first.iloc[:: math.ceil(len(first) / MOST_ROWS)]
+        stage["rows"] = {name: _rounded(spaced[name], 5) for name in [*axes, "y"]}
+    return stage
+
+
+def _scene(
+    fits: Array, pointwise: pd.DataFrame | None, outline: Outline, view: list[float], shown: int
+) -> dict[str, Any]:
+    """`fits` is `(replicates, points)`."""
+    fits = fits[np.isfinite(fits).all(axis=1)]
+    scene: dict[str, Any] = {"count": len(fits), "fits": []}
+    if not len(fits):
+        return scene
+    if outline.curve == "plane" and outline.classes:
+        classes = np.rint(fits).astype(int)
+        votes = np.array([(classes == k).sum(axis=0) for k in range(len(outline.classes))])
+        ballot = {"winner": votes.argmax(axis=0).tolist(), "votes": votes.max(axis=0).tolist()}
+        return scene | ballot | {"fits": classes[: min(shown, 5)].tolist()}
+    if outline.curve != "plane":
+        heights = np.clip((fits - view[0]) / (view[1] - view[0]), -2, 3)
+        steps = np.rint(heights[: None if outline.curve == "point" else shown] * STEPS)
+        # Differences between neighbours are small numbers, which compress well.
+        scene["fits"] = np.diff(steps.astype(int), prepend=0).tolist()
+    if pointwise is not None:
+        mean = pointwise[pointwise["quantity"] == "mean_prediction"]
+        heavy = bool(mean["heavy_tail"].any())
+        exact = {"x": _rounded(mean["x"], 6), "heavy": heavy}
+        return (
+            scene
+            | exact
+            | {"mean": _rounded(mean["estimate"], 4), "mcse": _rounded(mean["mcse"], 2)}
+        )
+    if len(outline.classes) <= 2 and len(fits) > 1:
+        with np.errstate(over="ignore", invalid="ignore"):
+            mcse = fits.std(axis=0, ddof=1) / np.sqrt(len(fits))
+        scene |= {"mean": _rounded(fits.mean(axis=0), 4), "mcse": _rounded(mcse, 2)}
+    return scene
+
+
+def _rounded(values: Any, digits: int) -> list[float | None]:
+    numbers = np.asarray(values, dtype=float).tolist()
+    return [float(f"{value:.{digits}g}") if math.isfinite(value) else None for value in numbers]

@@ -1,0 +1,195 @@
+"""An experiment's set-up: a term and its lines, for the population, the design and the models."""
+
+import io
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import PurePosixPath, PureWindowsPath
+from typing import Any
+
+from markupsafe import Markup
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedSeq
+
+from simlib.outline import ModelOutline, Outline
+from simlib.report import wording
+from simlib.report.mathml import typeset
+from simlib.store import ExperimentResults
+
+# Plain text is escaped in the page, and Markup is not.
+Entry = tuple[str, list[str]]
+
+
+def set_up(experiment: ExperimentResults) -> list[Entry]:
+    spec, outline = without_folders(experiment.spec), experiment.outline
+    if outline.kind == "risk":
+        entries = [("Population", population(experiment)), *_design(spec, outline)]
+    else:
+        keys = ("candidates", "validation_size", "classes", "points")
+        entries = [
+            (
+                wording.capitalised(key.replace("_", " ")),
+                [values(v or "uniform risks" for v in spec[key])],
+            )
+            for key in keys
+            if key in spec
+        ]
+    return [entry for entry in entries if entry[1]] + [("Replicates", [f"{spec['replicates']:,}"])]
+
+
+def population(experiment: ExperimentResults) -> list[str]:
+    """How rows come about, in a line or a few."""
+    outline = experiment.outline
+    if outline.kind != "risk":
+        return [_OTHER_KINDS[outline.kind]]
+    data = without_folders(experiment.spec["data"])
+    match outline.form:
+        case "function" if data.get("noise"):
+            law = [typeset(data["function"], "f(x)"), typeset(data["noise"], "Y − f(x)", "∼")]
+            return [*law, *_inputs(data)]
+        case "function":
+            return [typeset(data["function"], "Y") + ", without noise", *_inputs(data)]
+        case "probability":
+            return [typeset(data["probability"], "P(Y = 1 | x)"), *_inputs(data)]
+        case "y":
+            return [typeset(data["y"], "Y", "∼") + ", without inputs"]
+        case "classes":
+            return [_component(name, part) for name, part in data["classes"].items()]
+        case "generator":
+            return [Markup("Rows from the function <code>{}</code>").format(data["generator"])]
+    return list(_table(data, outline))
+
+
+_OTHER_KINDS = {
+    "selection_bias": "Equally good candidates, each of true risk 0.5, scored on a validation set",
+    "shattering": "Random points, and every labelling of them that a class of classifiers gives",
+}
+
+
+def values(items: Iterable[Any]) -> str:
+    """A grid in a few words: all of a short one, and the ends of a long one."""
+    grid = [wording.short(item) for item in items]
+    if (
+        len(grid) > 4
+        and all(map(str.isdigit, grid))
+        and [*map(int, grid)] == [*range(int(grid[0]), int(grid[0]) + len(grid))]
+    ):
+        return f"{grid[0]} to {grid[-1]}"
+    if len(grid) > 12:
+        return f"{', '.join(grid[:3])}, …, {grid[-1]} ({len(grid)} values)"
+    return ", ".join(grid)
+
+
+def as_yaml(experiment: ExperimentResults, seed: int) -> str:
+    """A study of this one experiment, to copy and change."""
+    spec = _compact(without_folders(experiment.spec))
+    writer, text = YAML(), io.StringIO()
+    writer.width = 88
+    writer.dump({"seed": seed, "experiments": {experiment.name: spec}}, text)
+    return text.getvalue()
+
+
+def without_folders(value: Any) -> Any:
+    """The page is for sharing, so an absolute path keeps only its file's name."""
+    if isinstance(value, Mapping):
+        prose = ("title", "description")
+        return {k: v if k in prose else without_folders(v) for k, v in value.items()}
+    if isinstance(value, str):
+        paths = (PurePosixPath(value), PureWindowsPath(value))
+        return next((path.name for path in paths if path.is_absolute() and path.suffix), value)
+    return value
+
+
+def _compact(value: Any) -> Any:
+    """Without the keys that are unset, and with each grid on one line."""
+    if isinstance(value, Mapping):
+        optional = ("vary", "params", "measures", "where", "claims", "exclude")
+        return {
+            key: inner if key == "params" else _compact(inner)
+            for key, inner in value.items()
+            if inner is not None and (inner or key not in optional)
+        }
+    if isinstance(value, list):
+        items = CommentedSeq(map(_compact, value))
+        if not any(isinstance(item, dict) for item in items):
+            items.fa.set_flow_style()
+        return items
+    return value
+
+
+def _inputs(data: Mapping[str, Any]) -> Iterator[str]:
+    if data["dimension"] == 1:
+        yield typeset(data["x"], "x", "∼")
+        return
+    each = typeset(data["x"], "x_j", "∼")
+    yield Markup("{} for {} inputs").format(each, typeset(data["dimension"]))
+    if data.get("correlation"):
+        yield typeset(data["correlation"], "corr(x_i, x_j)")
+
+
+def _component(name: str, part: Mapping[str, Any]) -> str:
+    mean, sd = (Markup(", ").join(map(typeset, part[key])) for key in ("mean", "sd"))
+    line = Markup("Class “{}”: Gaussian with mean ({}), standard deviation ({}), weight {}")
+    line = line.format(name, mean, sd, typeset(part["weight"]))
+    if part.get("correlation"):
+        line += Markup(", correlation {}").format(typeset(part["correlation"]))
+    return line
+
+
+def _table(data: Mapping[str, Any], outline: Outline) -> Iterator[str]:
+    rows = wording.counted(outline.table_rows or 0, "usable row")
+    yield Markup("{} of <code>{}</code>").format(rows, data["file"])
+    classes = f", with the classes {wording.listing(outline.classes, 8)}" * bool(outline.classes)
+    yield f"Target: {outline.target}{classes}"
+    yield f"Inputs: {wording.listing(outline.inputs, 16)}"
+    if data.get("groups"):
+        yield f"Rows with the same {data['groups']} stay on one side of every split"
+    if data.get("time"):
+        yield f"Training rows come before the scored rows in {data['time']}"
+
+
+def _design(spec: Mapping[str, Any], outline: Outline) -> Iterator[Entry]:
+    yield "Factors", [_factor(name, levels) for name, levels in spec["vary"].items()]
+    yield "Training rows", [typeset("n") + f" = {values(outline.sizes)}"]
+    yield "Models", [_model(k, model, spec["models"][k]) for k, model in outline.models.items()]
+    yield "Scored by", [wording.listing(map(wording.quantity, outline.losses))]
+    risks = (_estimator(label, settings, spec) for label, settings in outline.risks.items())
+    yield "Risk estimators", [", ".join(risks)] * bool(outline.risks)
+    yield "Measures", [Markup("{}: {}").format(k, typeset(v)) for k, v in spec["measures"].items()]
+    yield "Cells left out", [_exclusion(rule) for rule in spec["exclude"]]
+    if spec.get("bound"):
+        yield "Bound", [typeset(spec["bound"]["delta"], "delta")]
+
+
+def _factor(name: str, levels: Any) -> str:
+    if isinstance(levels, Mapping):
+        bundles = (f"{label} ({wording.assignments(bundle)})" for label, bundle in levels.items())
+        return f"{name}: {'; '.join(bundles)}"
+    return typeset(name) + f" = {values(levels)}"
+
+
+def _model(label: str, model: ModelOutline, spec: Mapping[str, Any]) -> str:
+    estimator = without_folders(model.estimator)
+    parts = [estimator] * (estimator != label)
+    parts += [f"{name} = {values(grid)}" for name, grid in model.grids.items()]
+    parts += [wording.assignments(spec["params"])] if spec.get("params") else []
+    return Markup("<b>{}</b>{}").format(label, f": {'; '.join(parts)}" * bool(parts))
+
+
+def _estimator(label: str, settings: Mapping[str, Any], spec: Mapping[str, Any]) -> str:
+    method = settings["method"]
+    details = {
+        "cv": [f"{wording.short(settings.get('folds'))} folds"],
+        "holdout": [f"{wording.short(settings.get('holdout'))} rows held out"],
+        "validation": [f"{wording.short(spec['validation_size'])} rows"],
+        "test": [f"{wording.short(spec['test_size'])} rows"],
+    }.get(method, [method] * (method != label))
+    if settings.get("repeats", 1) > 1:
+        details.append(f"{settings['repeats']} repeats")
+    if settings.get("fraction", 1) < 1:
+        details.append(f"{100 * settings['fraction']:g}% of the training rows")
+    return f"{label} ({', '.join(details)})" if details else label
+
+
+def _exclusion(rule: Any) -> str:
+    if isinstance(rule, str):
+        return typeset(rule)
+    return " and ".join(f"{name} = {values(grid)}" for name, grid in rule.items())

@@ -1,0 +1,156 @@
+// Example fits, their mean and the truth, from the drawings of scenes.py.
+
+function fitsPlot(drawings, index) {
+  const scene = drawings.scenes[index];
+  if (!scene?.count) {
+    const hidden = { visible: false };
+    return { heading: "No fit exists in this cell", traces: [], layout: layout({ xaxis: hidden, yaxis: hidden }) };
+  }
+  const plane = drawings.classes.length ? boundariesPlot : surfacePlot;
+  const plot = { line: linesPlot, point: pointsPlot, plane }[drawings.curve];
+  return plot(drawings, scene, drawings.stages[scene.stage]);
+}
+
+// A fit is stored as the differences of its heights, in steps across the view.
+function heights({ view: [low, high], steps }, differences) {
+  let total = 0;
+  return differences.map((step) => low + ((total += step) / steps) * (high - low));
+}
+
+function targetAxis({ classes, target, view }) {
+  if (classes.length === 2) return axis(`P(${label(classes[1])})`, { range: view });
+  const ticks = classes.length && { tickvals: classes.map((_, k) => k), ticktext: classes.map((name) => label(name, 14)) };
+  return axis(label(target), { range: view, ...ticks });
+}
+
+function meanName(scene) {
+  return scene.x ? `Mean fit${scene.heavy ? " (heavy-tailed)" : ""}` : `Mean of ${scene.count} fits`;
+}
+
+function linesPlot(drawings, scene, { axes: [x], truth, rows }) {
+  const { colours, classes, view } = drawings;
+  const span = view[1] - view[0];
+  const clipped = (y) => (y === null ? null : Math.min(Math.max(y, view[0] - 2 * span), view[1] + 2 * span));
+  const input = label(drawings.inputs[0] ?? "x");
+  const traces = [
+    {
+      name: `${scene.fits.length} fits`,
+      x: scene.fits.flatMap(() => [...x, null]),
+      y: scene.fits.flatMap((fit) => [...heights(drawings, fit), null]),
+      mode: "lines",
+      line: { color: colours.fit, width: 1 },
+      opacity: 0.65,
+      hoverinfo: "skip",
+    },
+    rows && { name: "One sample", x: rows.x, y: rows.y, mode: "markers", marker: { color: colours.rows, size: 4 }, opacity: 0.7, hoverinfo: "skip" },
+    scene.mean && {
+      name: meanName(scene),
+      x: scene.x ?? x,
+      y: scene.mean.map(clipped),
+      mode: "lines",
+      line: { color: colours.mean, width: 3 },
+      hoverinfo: "text",
+      hovertext: scene.mean.map((y, k) => `${input} = ${formatNumber((scene.x ?? x)[k], 3)}<br>${meanName(scene)}: ${withError(y, scene.mcse[k])}`),
+    },
+    truth && {
+      name: classes.length > 2 ? "Bayes class" : "Truth",
+      x: truth.x,
+      y: classes.length > 2 ? truth.bayes : truth.truth,
+      mode: "lines",
+      line: { color: colours.truth, width: 2, dash: "dash" },
+      hovertemplate: "Truth: %{y:.4~g}, exact<extra></extra>",
+    },
+  ];
+  return {
+    heading: "Fits to different training sets",
+    traces: traces.filter(Boolean),
+    layout: layout({ xaxis: axis(input, { range: [x[0], x.at(-1)] }), yaxis: targetAxis(drawings) }),
+  };
+}
+
+function pointsPlot(drawings, scene, { truth }) {
+  const { colours, classes } = drawings;
+  const level = (name, y, text, line) => ({
+    name,
+    x: scene.fits.map((_, k) => k),
+    y: scene.fits.map(() => y),
+    mode: "lines",
+    line,
+    hoverinfo: "text",
+    hovertext: `${name}: ${text}`,
+  });
+  const y = scene.fits.map((fit) => heights(drawings, fit)[0]);
+  const traces = [
+    { name: "One fit", y, mode: "markers", marker: { color: colours.fit, size: 8 }, hoverinfo: "skip" },
+    scene.mean && level(meanName(scene), scene.mean[0], withError(scene.mean[0], scene.mcse[0]), { color: colours.mean, width: 3 }),
+    truth && classes.length <= 2 && level("Truth", truth.truth[0], formatNumber(truth.truth[0]), { color: colours.truth, width: 2, dash: "dash" }),
+  ];
+  return { heading: "Fits to different samples", traces: traces.filter(Boolean), layout: layout({ xaxis: axis("Replicate", { showgrid: false }), yaxis: targetAxis(drawings) }) };
+}
+
+// Values at the points of a plane, sorted by x1 and then x2, as the rows that Plotly wants.
+function onGrid([x, y], values) {
+  return { x, y, z: y.map((_, row) => x.map((_, column) => values[column * y.length + row])) };
+}
+
+function planeLayout({ inputs }, [x, y]) {
+  const side = (name, ticks) => axis(label(name), { range: [ticks[0], ticks.at(-1)], showgrid: false });
+  return layout({ xaxis: side(inputs[0], x), yaxis: side(inputs[1], y), showlegend: true });
+}
+
+function contour(grid, name, line, contours, showlegend) {
+  return { type: "contour", ...grid, name, line, contours: { coloring: "none", ...contours }, showlegend, legendgroup: name, showscale: false, hoverinfo: "skip" };
+}
+
+function boundariesPlot(drawings, scene, { axes, truth, rows }) {
+  const { classes, colours } = drawings;
+  const colour = (k) => colours.classes[k % colours.classes.length];
+  const half = { start: 0.5, end: 0.5, size: 1 };
+  // Each boundary is the edge of some class other than the first.
+  const edges = (assigned, name, line, first) =>
+    classes.slice(1).map((_, k) => contour(onGrid(axes, assigned.map((c) => Number(c === k + 1))), name, line, half, first && k === 0));
+  const votes = scene.votes.map((count, point) => {
+    const share = count / scene.count;
+    const error = Math.sqrt((share * (1 - share)) / scene.count);
+    return `${label(classes[scene.winner[point]])} in ${count} of ${scene.count} fits: ${withError(share, error)}`;
+  });
+  const regions = {
+    type: "heatmap",
+    ...onGrid(axes, scene.winner),
+    zmin: -0.5,
+    zmax: classes.length - 0.5,
+    colorscale: classes.flatMap((_, k) => [k, k + 1].map((end) => [end / classes.length, colour(k)])),
+    opacity: 0.16,
+    showscale: false,
+    hoverinfo: "text",
+    text: onGrid(axes, votes).z,
+  };
+  const samples = !rows ? [] : classes.map((name, k) => ({
+    name: label(name, 16),
+    x: rows.x1.filter((_, row) => rows.y[row] === k),
+    y: rows.x2.filter((_, row) => rows.y[row] === k),
+    mode: "markers",
+    marker: { color: colour(k), size: 5, symbol: k % 5 },
+    hoverinfo: "skip",
+  }));
+  const bayes = truth?.bayes.length === scene.winner.length && classes.length === 2
+    ? [contour(onGrid(axes, truth.truth), "Bayes", { color: colours.truth, width: 2, dash: "dash" }, half, true)]
+    : truth ? edges(truth.bayes, "Bayes", { color: colours.truth, width: 2, dash: "dash" }, true) : [];
+  const fits = scene.fits.flatMap((fit, k) => edges(fit, `${scene.fits.length} fits`, { color: "#7d8791", width: 0.8 }, k === 0));
+  return { heading: "Decision boundaries, shaded by the fits' majority", traces: [regions, ...fits, ...bayes, ...samples], layout: planeLayout(drawings, axes) };
+}
+
+function surfacePlot(drawings, scene, { axes, truth }) {
+  const mean = scene.mean && {
+    type: "heatmap",
+    ...onGrid(axes, scene.mean),
+    zmin: drawings.view[0],
+    zmax: drawings.view[1],
+    colorscale: "RdBu",
+    colorbar: { thickness: 10 },
+    hoverinfo: "text",
+    text: onGrid(axes, scene.mean.map((value, k) => `${meanName(scene)}: ${withError(value, scene.mcse[k])}`)).z,
+  };
+  const levels = truth && contour(onGrid(axes, truth.truth), "Truth", { color: drawings.colours.truth, dash: "dash" }, { showlabels: true }, true);
+  return { heading: meanName(scene), traces: [mean, levels].filter(Boolean), layout: planeLayout(drawings, axes) };
+}

@@ -1,0 +1,32 @@
+// Numbers and users' words, as text.
+
+function formatNumber(value, digits = 4) {
+  if (value === null || value === undefined) return "–";
+  const size = Math.abs(value);
+  if (size === 0) return "0";
+  if (size < 1e-4 || size >= 1e7) return value.toExponential(digits - 1);
+  return size >= 10 ** (digits - 1) ? value.toFixed(0) : value.toPrecision(digits);
+}
+
+function withError(value, mcse) {
+  return mcse ? `${formatNumber(value)} ± ${formatNumber(mcse, 2)}` : formatNumber(value);
+}
+
+function tailWarning({ median }) {
+  return median === null ? "heavy-tailed, so unreliable" : `heavy-tailed: median ${formatNumber(median)}`;
+}
+
+function describe(estimate) {
+  const text = withError(estimate.value, estimate.mcse);
+  return estimate.heavy ? `${text} (${tailWarning(estimate)})` : text;
+}
+
+// Plotly reads tags in its labels, and a name must stay a name.
+function literal(text) {
+  return String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+}
+
+function label(text, most = 32) {
+  const letters = [...String(text)];
+  return literal(letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text);
+}

@@ -1,0 +1,161 @@
+"""Stored tables as the short, wide ones that the page folds away."""
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from simlib.figures.palette import words_for
+from simlib.report import wording
+from simlib.report.cells import Estimate, as_float
+from simlib.store import ExperimentResults
+
+Row = Mapping[Any, Any]
+
+HEAVY, FAILED = "†", "‡"
+MOST_NOTES = 8
+_CELL = (
+    "model",
+    "params",
+    "loss",
+    "n",
+    "rule",
+    "candidates",
+    "validation_size",
+    "hypothesis_class",
+    "points",
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `labels` columns name a row. `total` counts the rows before they were cut short."""
+
+    title: str
+    file: str
+    columns: list[str]
+    rows: list[list[str]]
+    labels: int
+    total: int
+    notes: list[str]
+
+
+def tables_of(experiment: ExperimentResults, most_values: int) -> list[Table]:
+    """The experiment's tables that have rows, each cut to about `most_values` entries."""
+    sides = [f"{key}_{side}" for side in "ab" for key in ("model", "params", "rule")]
+    picked = ("model", "loss", "n", "rule", "picked_model", "params")
+    layouts: list[tuple[str, str, tuple[str, ...], Callable[[Row], tuple[str, str]]]] = [
+        ("summary", "Every quantity in every cell", _CELL, _statistic),
+        ("selection", "What each selection rule gets", _CELL, _statistic),
+        ("picks", "How often each grid point is picked", picked, _share),
+        ("differences", "Paired differences, a less b", (*sides, "loss", "n"), _statistic),
+        ("precision", "Replicates needed for the target error", _CELL, _needed),
+    ]
+    return [
+        _wide(title, f"{experiment.name}/{key}.csv", frame, names, entry, room)
+        for key, title, names, entry in layouts
+        for frame, room in [
+            (getattr(experiment, key), most_values // (1 if key == "summary" else 4))
+        ]
+        if not frame.empty
+    ]
+
+
+def quoted(estimate: Estimate) -> str:
+    """An estimate for a table, where marks stand in for words."""
+    if not estimate.exists:
+        return wording.MISSING
+    if estimate.heavy:
+        median = "" if math.isnan(estimate.median) else f"median {wording.number(estimate.median)} "
+        text = median + HEAVY if median else f"({wording.number(estimate.value)}) {HEAVY}"
+    else:
+        text = wording.with_error(estimate.value, estimate.mcse)
+    if not math.isnan(estimate.theory) and estimate.mcse:
+        text += f" [{wording.number(estimate.theory, 4)}]"
+    return f"{text} {FAILED}" if estimate.failed else text
+
+
+def label(column: str, value: Any) -> str:
+    """A value that names a cell."""
+    if column.startswith("params") and isinstance(value, str) and value:
+        return wording.assignments(json.loads(value))
+    if column.startswith("vary_") or not (pd.isna(value) or value == ""):
+        return wording.short(value) if column.startswith("vary_") else wording.level(value)
+    return "uniform" if column == "validation_size" else ""
+
+
+def _statistic(row: Row) -> tuple[str, str]:
+    return wording.capitalised(words_for(row["quantity"])), quoted(Estimate.of(row))
+
+
+def _share(row: Row) -> tuple[str, str]:
+    return "Share of replicates", wording.with_error(as_float(row["share"]), as_float(row["mcse"]))
+
+
+def _needed(row: Row) -> tuple[str, str]:
+    needed = wording.number(as_float(row["replicates_needed"]), 1)
+    return words_for(row["quantity"]), HEAVY if Estimate.of(row).heavy else needed
+
+
+def _wide(
+    title: str,
+    file: str,
+    frame: pd.DataFrame,
+    names: tuple[str, ...],
+    entry: Callable[[Row], tuple[str, str]],
+    most_values: int,
+) -> Table:
+    """A row for each cell and a column for each quantity."""
+    present = [*(name for name in names if name in frame), *frame.filter(regex="^vary_").columns]
+    keys = [name for name in present if frame[name].nunique(dropna=False) > 1] or present[:1]
+    cell = frame.groupby(keys, sort=False, dropna=False, observed=True).ngroup()
+    total = int(cell.max()) + 1
+    width = len(keys) + (frame["quantity"].nunique() if "quantity" in frame else 1)
+    rows: dict[int, tuple[list[str], dict[str, str]]] = {}
+    shown = cell < max(10, most_values // width)
+    for index, row in zip(cell[shown], frame[shown].to_dict("records"), strict=True):
+        if index not in rows:
+            rows[index] = [label(key, row[key]) for key in keys], {}
+        column, text = entry(row)
+        rows[index][1][column] = text
+    columns = list(dict.fromkeys(column for _, entries in rows.values() for column in entries))
+    return Table(
+        title,
+        file,
+        [*map(_heading, keys), *columns],
+        [
+            [*named, *(entries.get(column, "") for column in columns)]
+            for named, entries in rows.values()
+        ],
+        len(keys),
+        total,
+        [*_constants(frame, [name for name in present if name not in keys]), *_notes(frame)],
+    )
+
+
+def _heading(column: str) -> str:
+    if column.startswith("vary_") or column == "n":
+        return column.removeprefix("vary_")
+    return wording.capitalised(column.replace("params", "parameters").replace("_", " "))
+
+
+def _constants(frame: pd.DataFrame, columns: list[str]) -> list[str]:
+    texts = {column: label(column, frame[column].iloc[0]) for column in columns}
+    fixed = [f"{_heading(column)}: {text}." for column, text in texts.items() if text]
+    return [f"In every row. {' '.join(fixed)}"] if fixed else []
+
+
+def _notes(frame: pd.DataFrame) -> list[str]:
+    if "note" not in frame:
+        return []
+    noted = frame[frame["note"].fillna("") != ""]
+    lines = [
+        f"{wording.capitalised(wording.listing(map(wording.quantity, rows['quantity'].unique()), 4))} "
+        f"({wording.counted(len(rows), 'value')}): {str(note).rstrip('.')}."
+        for note, rows in noted.groupby("note", sort=False)
+    ]
+    rest = len(lines) - MOST_NOTES
+    return lines[:MOST_NOTES] + [f"The file has {wording.counted(rest, 'more note')}."] * (rest > 0)

@@ -1,0 +1,85 @@
+"""Numbers, levels and lists as a reader wants them."""
+
+import math
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any
+
+from simlib.figures import wording as as_in_figures
+from simlib.figures.palette import words_for
+
+MISSING = "–"
+
+
+def number(value: float, digits: int = 3) -> str:
+    return MISSING if math.isnan(value) else as_in_figures.number(value, digits)
+
+
+def with_error(value: float, error: float) -> str:
+    """``0.1234 ± 0.0021``: both to the error's second digit, but six digits at most."""
+    if not (math.isfinite(value) and 0 < error < math.inf):
+        return number(value, 4)
+    size = max(abs(value), error)
+    decimals = 1 - math.floor(math.log10(error))
+    if error < 1e-6 * size:
+        return number(value, 6)
+    if not 1e-5 <= size < 1e7:
+        return f"{number(value)} ± {number(error, 2)}"
+    decimals = max(decimals, 0)
+    text = f"{round(value, decimals) + 0.0:,.{decimals}f} ± {error:,.{decimals}f}"
+    return text.replace("-", "−")
+
+
+def percentage(share: float, error: float) -> str:
+    text = with_error(100 * share, 100 * error)
+    return text.replace(" ± ", "% ± ") + "%"
+
+
+def level(value: Any) -> str:
+    """A factor's level or a parameter's value. It reads the same before and after a CSV file."""
+    if value is None or value != value:
+        return "none"
+    if isinstance(value, str):
+        try:
+            return level(float(value)) if math.isfinite(float(value)) else value
+        except ValueError:
+            return value
+    if isinstance(value, Real) and not isinstance(value, bool):
+        return f"{float(value):.12g}"
+    return str(value)
+
+
+def short(value: Any) -> str:
+    """`level`, but a formula loses its ``=`` and a long fraction is rounded."""
+    text = level(value)
+    try:
+        exact = float(text)
+    except ValueError:
+        return text.removeprefix("=")
+    return text if exact.is_integer() or len(text) <= 7 else f"{exact:.4g}"
+
+
+def assignments(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} = {short(value)}" for name, value in values.items())
+
+
+def listing(items: Iterable[str], most: int = 6) -> str:
+    """``a, b and c``, cut short after `most` items."""
+    words = list(items)
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return as_in_figures.listed(words)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def quantity(name: str) -> str:
+    """A quantity in words, for the middle of a sentence. A user's label keeps its case."""
+    words = words_for(name)
+    return words if words[0] == name[0] else as_in_figures.lower(words)
