@@ -23,6 +23,7 @@ from simlib.running.wiring import Wiring
 LAUNCHED = "SIMLIB_LAUNCHED"
 _OVERRIDES = ("replicates", "seed", "precision")
 _SETTINGS = ("only", "out", *_OVERRIDES)
+_STAGES = ("generate", "fit", "aggregate", "claims", "figures", "report")
 _HOME = Path(__file__).parents[2]
 
 
@@ -45,9 +46,14 @@ def wire(workflow: Any, default: Path) -> Wiring:
 
 
 def warm_up(workflow: Any, run: Wiring) -> None:
-    """Jobs in a conda environment must import from it, and so start cold."""
-    if not _uses_conda(workflow):
-        warm.start(run.plan.blueprints.imports, _search_path())
+    """Import ahead for the stages that are due on this machine."""
+    jobs = [job for job in workflow.dag.needrun_jobs() if workflow.local_exec or job.is_local]
+    commands = " ".join({job.rule.shellcmd or "" for job in jobs})
+    due = [stage for stage in _STAGES if f"simlib.stages {stage} " in commands]
+    engine = run.plan.blueprints.imports if "fit" in due else []
+    # Jobs in a conda environment must import from it, and so start cold.
+    if due and not _uses_conda(workflow):
+        warm.start([*engine, *(f"simlib.stages.{stage}" for stage in due)], _search_path())
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -13,6 +13,8 @@ from simlib.arrays import Array
 from simlib.errors import InputError
 from simlib.store.files import atomic
 
+_OPEN_FILES = 128  # Some systems allow a process no more than 256.
+
 
 def write_arrays(arrays: Mapping[str, Array], path: Path) -> None:
     with atomic(path) as temporary:
@@ -20,15 +22,13 @@ def write_arrays(arrays: Mapping[str, Array], path: Path) -> None:
 
 
 class StoredArrays(Mapping[str, Array]):
-    """It reads an array only when asked, and keeps no file open: there may be thousands."""
+    """It reads an array only when asked. There may be thousands of these, so few stay open."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
     def __getitem__(self, key: str) -> Array:
-        if key not in self._keys:
-            raise KeyError(key)
-        with self._open() as archive:
+        with self._archive() as archive:
             return archive[key]
 
     def __contains__(self, key: object) -> bool:
@@ -42,13 +42,17 @@ class StoredArrays(Mapping[str, Array]):
 
     @cached_property
     def _keys(self) -> dict[str, None]:
-        with self._open() as archive:
+        with self._archive() as archive:
             return dict.fromkeys(archive.files)
 
     @contextmanager
-    def _open(self) -> Iterator[NpzFile]:
+    def _archive(self) -> Iterator[NpzFile]:
         try:
-            with self.path.open("rb") as file, np.load(file) as archive:
-                yield archive
+            yield _opened(self.path)
         except (BadZipFile, EOFError, ValueError):
             raise InputError(f"{self.path.absolute()} is damaged. Delete it.") from None
+
+
+@lru_cache(maxsize=_OPEN_FILES)
+def _opened(path: Path) -> NpzFile:
+    return np.load(path)

@@ -19,37 +19,33 @@ from simlib.running.lock import die_after
 from simlib.running.warm import STARTED
 from simlib.stages.job import perform
 
-_LATER = ("aggregate", "figures", "claims", "report")
-
 
 def serve(listener: socket.socket, modules: list[str]) -> None:
     """Import ahead while no job is waiting. It ends when its input is closed."""
-    ahead = deque([*modules, *(f"simlib.stages.{stage}" for stage in ("fit", *_LATER))])
-    loaded: set[str] = set()
+    ahead = deque(modules)
     while True:
         ready = select.select([listener, sys.stdin], [], [], 0 if ahead else 0.2)[0]
         if sys.stdin in ready:
             shutil.rmtree(Path(listener.getsockname()).parent, ignore_errors=True)
             return
         if ready:
-            _accept(listener, modules, loaded)
+            _accept(listener, ahead)
         elif ahead:
-            _load(ahead.popleft(), loaded)
+            _load(ahead.popleft())
         with suppress(ChildProcessError):
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
 
 
-def _accept(listener: socket.socket, modules: list[str], loaded: set[str]) -> None:
+def _accept(listener: socket.socket, ahead: deque[str]) -> None:
     with listener.accept()[0] as connection:
         descriptors: list[int] = []
         with suppress(OSError, ValueError):  # The job may have been cancelled meanwhile.
             descriptors = socket.recv_fds(connection, 1, 2)[1]
             with connection.makefile("rb") as lines:
                 arguments = json.loads(lines.readline())
-            needed = modules if arguments[0] in ("generate", "fit") else []
-            for module in (*needed, f"simlib.stages.{arguments[0]}"):
-                _load(module, loaded)
+            while f"simlib.stages.{arguments[0]}" in ahead:
+                _load(ahead.popleft())
             gc.freeze()  # Collecting would copy every page that the fork shares.
             if os.fork() == 0:
                 listener.close()
@@ -58,14 +54,12 @@ def _accept(listener: socket.socket, modules: list[str], loaded: set[str]) -> No
             os.close(descriptor)
 
 
-def _load(name: str, loaded: set[str]) -> None:
+def _load(name: str) -> None:
     """A failure here is left for the job to meet, which has a log to tell it in."""
-    if name not in loaded:
-        loaded.add(name)
-        with suppress(Exception):
-            module = importlib.import_module(name)
-            if name.startswith("simlib.stages.") and hasattr(module, "warm_up"):
-                module.warm_up()
+    with suppress(Exception):
+        module = importlib.import_module(name)
+        if name.startswith("simlib.stages.") and hasattr(module, "warm_up"):
+            module.warm_up()
 
 
 def _work(connection: socket.socket, arguments: list[str], terminal: int) -> NoReturn:

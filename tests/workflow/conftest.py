@@ -1,0 +1,148 @@
+"""A small study, run once by plain Snakemake, against which every other way to run it is held."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).parents[2]
+
+STUDY = """\
+replicates: 120
+experiments:
+  sine:
+    data: {function: sin(pi * x), noise: normal(0, 0.3)}
+    sample_sizes: [20]
+    risks: [empirical, test]
+    figures: [risk_curves]
+    models:
+      polynomial: {degree: 0..3}
+      my model: {estimator: mine.py:Mean}
+  lucky (é):
+    kind: selection_bias
+    candidates: [1, 2]
+    figures: []
+"""
+# It counts its fits, and stops in mid-fit for as long as a file named gate exists.
+MODEL = """\
+import os, time
+from pathlib import Path
+import numpy as np
+
+HERE = Path(__file__).parent
+
+class Mean:
+    def fit(self, X, y):
+        with (HERE / "fits").open("a") as file:
+            file.write(".")
+        while (HERE / "gate").exists():
+            (HERE / f"waiting-{os.getpid()}").touch()
+            time.sleep(0.05)
+        self.mean_ = y.mean()
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), self.mean_)
+"""
+
+
+@dataclass(frozen=True)
+class Project:
+    """A user's folder, with the study in it."""
+
+    folder: Path
+
+    @classmethod
+    def create(cls, parent):
+        folder = parent / "Zoë's $work dir"
+        folder.mkdir()
+        (folder / "my study.yaml").write_text(STUDY)
+        (folder / "mine.py").write_text(MODEL)
+        return cls(folder)
+
+    @property
+    def study(self):
+        return self.folder / "my study.yaml"
+
+    @property
+    def results(self):
+        return self.folder / "results/my study"
+
+    @property
+    def fits(self):
+        return (self.folder / "fits").stat().st_size
+
+    def edit(self, old, new):
+        assert old in self.study.read_text()
+        self.study.write_text(self.study.read_text().replace(old, new))
+
+    def start(self, *command, **options):
+        return subprocess.Popen(
+            [Path(sys.executable).parent / command[0], *command[1:]],
+            cwd=self.folder,
+            env=os.environ | {"PATH": os.defpath},  # as if no environment were activated
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            **options,
+        )
+
+    def call(self, *command, status=0, **options):
+        with self.start(*command, **options) as process:
+            try:
+                output = process.communicate(timeout=600)[0]
+            finally:
+                process.kill()
+        assert process.returncode == status, output
+        return output
+
+    def snakemake_command(self, *arguments):
+        return "snakemake", *arguments, "-s", CHECKOUT / "Snakefile", "--configfile", self.study
+
+    def snakemake(self, *arguments, status=0):
+        return self.call(*self.snakemake_command(*arguments), status=status)
+
+    def simlib(self, *arguments, **options):
+        return self.call("simlib", "run", self.study.name, *arguments, **options)
+
+    @staticmethod
+    def jobs(output):
+        """The counts in Snakemake's first table of jobs."""
+        table = output.partition("Job stats:")[2].partition("\ntotal")[0]
+        return {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", table, re.M)}
+
+    def tables(self, results=None):
+        results = results or self.results
+        files = [*results.glob("*/*.csv"), *results.glob("*/*.parquet"), results / "claims.csv"]
+        return {str(file.relative_to(results)): file.read_bytes() for file in files}
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project.create(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def reference(tmp_path_factory):
+    project = Project.create(tmp_path_factory.mktemp("reference"))
+    project.snakemake("--cores", "8")
+    return project
+
+
+@pytest.fixture
+def finished(reference, tmp_path_factory):
+    """The reference, free to be changed: it is put back afterwards."""
+    backup = shutil.copytree(reference.folder, tmp_path_factory.mktemp("backup") / "copy")
+    yield reference
+    shutil.rmtree(reference.folder)
+    shutil.move(backup, reference.folder)
+
+
+@pytest.fixture
+def checkout():
+    return CHECKOUT

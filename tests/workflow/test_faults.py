@@ -1,0 +1,96 @@
+"""One folder suffers each fault in turn, and still ends with the reference's tables."""
+
+import os
+import resource
+import signal
+import time
+from contextlib import contextmanager
+
+import psutil
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 300
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return value
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@contextmanager
+def in_mid_fit(project, *command):
+    """A run, and the id of a worker that it is waiting for. No process may outlive the body."""
+    for path in project.folder.glob("waiting-*"):
+        path.unlink()
+    (project.folder / "gate").touch()
+    command = command or ("simlib", "run", project.study, "--cores", "1")
+    with project.start(*command, preexec_fn=accept_ctrl_c) as run:
+        try:
+            waiting = wait_for(lambda: list(project.folder.glob("waiting-*")) or has_ended(run))
+            below = psutil.Process(run.pid).children(recursive=True)
+            yield run, int(waiting[0].name.partition("-")[2])
+            wait_for(lambda: not any(map(is_alive, below)))
+        finally:
+            run.kill()
+    (project.folder / "gate").unlink(missing_ok=True)
+
+
+def accept_ctrl_c():
+    """A shell turns it off for what it runs in the background, as it may run these tests."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def has_ended(run):
+    assert run.poll() is None, run.stdout.read()
+
+
+def no_room():
+    """The plan fits in this, and the datasets do not."""
+    resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
+
+
+def test_the_same_command_goes_on_after_every_fault(project, reference):
+    output = project.simlib(status=1, preexec_fn=no_room)
+    assert "The disk is full" in output and "Traceback" not in output
+
+    with in_mid_fit(project) as (run, _):
+        assert "another run is already writing" in project.simlib(status=2)
+        run.kill()
+
+    with in_mid_fit(project) as (run, _):
+        run.send_signal(signal.SIGINT)
+        assert "Traceback" not in run.communicate()[0] and run.returncode == 130
+
+    with in_mid_fit(project) as (run, worker):
+        os.kill(worker, signal.SIGKILL)
+        (project.folder / "gate").unlink()
+        assert "A fit job died" in run.communicate()[0] and run.returncode == 1
+
+    with in_mid_fit(project) as (run, _):
+        project.edit("0.3", "0.9")
+        (project.folder / "gate").unlink()
+        assert "Report:" in run.communicate()[0] and run.returncode == 0
+    assert project.tables() == reference.tables()
+    assert "0.9" not in (project.results / "study.yaml").read_text()
+    assert not list(project.results.rglob("*partial*"))
+
+
+def test_plain_snakemake_goes_on_after_kill_and_notices_an_edited_model(project):
+    command = project.snakemake_command("fit", "--cores", "1")
+    with in_mid_fit(project, *command) as (run, _):
+        run.kill()
+    assert list((project.folder / ".snakemake/locks").iterdir())
+
+    with in_mid_fit(project, *command) as (run, _):
+        with (project.folder / "mine.py").open("a") as file:
+            file.write("EDITED = True\n")
+        (project.folder / "gate").unlink()
+        assert "mine.py changed during the run" in run.communicate()[0] and run.returncode == 1
+    assert not list(project.results.glob(".work/fits/sine/my_model*/*/*.npz"))

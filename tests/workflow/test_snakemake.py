@@ -1,0 +1,94 @@
+"""Plain Snakemake: what it writes, what it reruns, and what it refuses."""
+
+import base64
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import simlib
+
+AFTER_TABLES = {"check_claims": 1, "draw_figure": 1, "write_report": 1, "all": 1}
+
+
+def test_the_workflow_gives_the_numbers_of_the_library(finished):
+    stored, direct = simlib.load(finished.results), simlib.run(finished.study)
+    assert list(stored) == ["sine", "lucky (é)"]
+    for name in stored:
+        for table in ("summary", "selection", "replicates"):
+            expected = getattr(direct[name], table)
+            pd.testing.assert_frame_equal(getattr(stored[name], table), expected, check_exact=True)
+    pd.testing.assert_frame_equal(stored.claims, direct.claims, check_exact=True)
+    assert "<img" in (finished.results / "report.html").read_text()
+
+
+def test_fit_reads_the_stored_datasets_and_a_stage_can_be_forced(finished):
+    path = finished.results / "sine/datasets/datasets.npz"
+    arrays = dict(np.load(path))
+    x, y = arrays["level0_n20/train_x"], arrays["level0_n20/train_y"]
+    assert np.std(y - np.sin(np.pi * x[..., 0])) == pytest.approx(0.3, rel=4 / np.sqrt(2 * y.size))
+    np.savez(path, **arrays | {"level0_n20/train_y": 0 * y})
+    output = finished.snakemake("aggregate", "--cores", "2", "--forcerun", "fit")
+    assert finished.jobs(output)["fit_shard"] == 6 and "draw_figure" not in finished.jobs(output)
+    assert (simlib.load(finished.results)["sine"].replicates["empirical_risk"] == 0).all()
+
+
+def test_a_second_run_does_nothing(reference):
+    assert "Nothing to be done" in reference.snakemake("--cores", "8")
+
+
+def test_a_deleted_figure_is_redrawn_without_refitting(finished):
+    figure = finished.results / "sine/figures/risk_curves.png"
+    before = figure.read_bytes()
+    figure.unlink()
+    output = finished.snakemake("--cores", "2")
+    assert finished.jobs(output) == {"draw_figure": 1, "write_report": 1, "all": 1}
+    assert figure.read_bytes() == before
+
+
+def test_a_dry_run_sees_an_edit_and_writes_nothing(finished):
+    before = {path: path.stat().st_mtime_ns for path in finished.results.rglob("*")}
+    finished.edit("0..3", "0..4")
+    jobs = finished.jobs(finished.snakemake("--dry-run"))
+    assert jobs == {"fit_shard": 2, "summarise_risk": 1, **AFTER_TABLES}
+    assert {path: path.stat().st_mtime_ns for path in finished.results.rglob("*")} == before
+
+
+def test_undoing_an_edit_restores_the_tables_without_refitting(finished):
+    """The edit is run by simlib run, so Snakemake's own records know nothing of it."""
+    before = finished.tables()
+    finished.edit("[1, 2]", "[1, 3]")
+    finished.simlib("--", "aggregate")
+    assert finished.tables() != before
+    finished.edit("[1, 3]", "[1, 2]")
+    assert "fit_shard" not in finished.jobs(finished.snakemake("aggregate", "--cores", "2"))
+    assert finished.tables() == before
+
+
+def test_snakemakes_own_report_has_captions_and_categories(finished):
+    finished.snakemake("--report", "provenance.html")
+    page = (finished.folder / "provenance.html").read_text()
+    assert "The empirical risk rewards complexity" in page and "The study" in page
+    png = (finished.results / "sine/figures/risk_curves.png").read_bytes()
+    assert base64.b64encode(png)[:60].decode() in re.sub(r"%2[BF]", "", page)
+
+
+def test_the_workflow_passes_snakemakes_lint(project, checkout):
+    assert "good condition" in project.snakemake("--lint")
+    assert len((checkout / "Snakefile").read_text().splitlines()) < 40
+    assert not project.results.exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("sample_sizes", "sample_size", r"line 5: .* Did you mean sample_sizes\?"),
+        ("    risks", "\trisks", "line 6: YAML forbids this tab"),
+    ],
+)
+def test_a_bad_study_stops_before_any_job(project, old, new, message):
+    project.edit(old, new)
+    output = project.snakemake("--cores", "8", status=2)
+    assert re.search(f"my study.yaml, {message}", output) and "Traceback" not in output
+    assert not project.results.exists()
