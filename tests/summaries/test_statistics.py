@@ -1,0 +1,53 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from simlib.summaries.statistics import describe
+from simlib.summaries.tails import is_heavy, pareto_shape
+
+
+def test_statistics_match_pandas_with_and_without_failures():
+    values = np.random.default_rng(0).gamma(2, size=(3, 333))
+    values[1, ::7], values[2] = np.nan, np.nan
+    found, frame = describe(values), pd.DataFrame(values.T)
+    expected = {
+        "estimate": frame.mean(),
+        "mcse": frame.sem(),
+        "sd": frame.std(),
+        "median": frame.median(),
+        "q05": frame.quantile(0.05),
+        "q95": frame.quantile(0.95),
+        "replicates": frame.count(),
+    }
+    for name, column in expected.items():
+        np.testing.assert_allclose(getattr(found, name), column, rtol=1e-12, err_msg=name)
+
+
+def test_a_constant_has_no_error_and_huge_values_do_not_overflow():
+    found = describe(np.array([[0.1] * 3, [1e200, 2e200, 3e200]]))
+    assert (found.estimate[0], found.mcse[0]) == (0.1, 0)
+    assert found.sd[1] == pytest.approx(1e200)
+
+
+def test_shared_points_give_students_interval_between_blocks():
+    rng = np.random.default_rng(1)
+    blocks = rng.normal(size=(10, 1)) + rng.normal(size=(10, 50))
+    found, means = describe(blocks.reshape(1, -1), shared_points=True), blocks.mean(axis=1)
+    low, high = stats.t.interval(0.95, 9, means.mean(), stats.sem(means))
+    assert 2 * stats.norm.ppf(0.975) * found.mcse[0] == pytest.approx(high - low)
+
+
+@pytest.mark.parametrize("shape", [-0.3, 0.0, 0.4, 1.0, 3.0])
+def test_the_pareto_shape_agrees_with_maximum_likelihood(shape):
+    sample = np.sort(stats.genpareto.rvs(shape, size=1000, random_state=2))
+    likeliest = stats.genpareto.fit(sample, shape, floc=0, scale=1)[0]
+    error = (1 + shape) / np.sqrt(len(sample))  # of either estimate
+    assert pareto_shape(sample) == pytest.approx(likeliest, abs=error / 2)
+
+
+def test_only_tails_without_a_variance_are_heavy():
+    rng = np.random.default_rng(3)
+    assert is_heavy(np.sort(rng.pareto(1, 5000)))
+    for light in (rng.exponential(size=5000), rng.random(5000) < 0.01, np.zeros(5000)):
+        assert not is_heavy(np.sort(light.astype(float)))
