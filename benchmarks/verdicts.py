@@ -106,7 +106,10 @@ def main() -> int:
             for row in rows
         )
         missed |= hits < target * len(rows)
-        print(f"{kind:14} {hits} of {len(rows)} right  {dict(counts)}", flush=True)
+        print(f"{kind}: {hits} of {len(rows)} right, {dict(counts)}")
+        for gain in ("data_gain", "model_gain"):
+            shown = (f"{row[gain]:.0%}±{2 * row[gain + '_se']:.0%}" for row in rows)
+            print(f"  {gain}: {' '.join(shown)}", flush=True)
     return int(missed)
 
 

@@ -14,9 +14,9 @@ Models = dict[str, dict[str, Any]]
 USERS = "yours"
 LINEAR = ("baseline", "linear", "ridge", "logistic")
 # Folds and replicates, the most thorough first.
-_EFFORTS = ((10, 10), (10, 5), (5, 5), (5, 3))
+_EFFORTS = ((10, 10), (10, 5), (10, 3), (5, 3))
 _CURVE = (0.1, 0.2, 0.4, 0.8)
-_SECONDS_FOR_2000_ROWS = 50
+_SECONDS_FOR_2000_ROWS = 35
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def choose_ladder(population: TablePopulation, users: str | None, folder: Path) 
     budget = _SECONDS_FOR_2000_ROWS * max(rows / 2_000, 1) ** 0.75
     # Boosting makes up for these two wherever they are slow.
     for label in ("neighbours", "forest"):
-        if seconds[label] * _fits(rows, *_EFFORTS[1]) > budget / 2:
+        if seconds[label] * _fits(rows, *_EFFORTS[2]) > budget / 2:
             del models[label], seconds[label]
     affordable = (e for e in _EFFORTS if sum(seconds.values()) * _fits(rows, *e) <= budget)
     sizes = {int(float(f"{share * rows:.2g}")) for share in _CURVE}
@@ -100,4 +100,4 @@ def _seconds(keys: dict[str, Any], population: TablePopulation, folder: Path) ->
 
 def _fits(rows: int, folds: int, replicates: int) -> float:
     """In fits to every row. One to fewer rows costs less, and a variance takes two."""
-    return 0.8 * nested_fits(rows, folds) + replicates * (folds + 1 + len(_CURVE))
+    return nested_fits(rows, folds) + replicates * (folds + 1 + 1.5 * len(_CURVE))

@@ -8,7 +8,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class Adapter(Learner):
     `present` turns the inputs into what the estimator is given, such as a DataFrame.
     """
 
-    targets = ("numbers", "classes")
+    targets: ClassVar[tuple[str, ...]] = ("numbers", "classes")
     failure = "the model raised an exception"
     present: Callable[[Array], Any] | None = None
 

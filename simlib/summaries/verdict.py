@@ -136,8 +136,11 @@ def _nested(usable: list[Candidate]) -> tuple[float, float]:
     inner = np.stack([each.inner for each in usable])
     if np.isnan(inner).all(axis=0).any():
         return np.nan, np.nan
-    risks = np.array([[usable[pick].all[0, f] for f, pick in enumerate(np.nanargmin(inner, 0))]])
-    return float(risks.mean()), fold_error(risks)
+    picks = np.nanargmin(inner, axis=0)
+    risks = np.array([usable[pick].all[0, fold] for fold, pick in enumerate(picks)])
+    # A few folds tell their own spread poorly, so the usual pick's other repeats help to.
+    others = usable[np.bincount(picks).argmax()].all[1:]
+    return float(risks.mean()), fold_error(np.vstack([risks, others]))
 
 
 def _role_columns(role: str, candidate: Candidate | None) -> dict[str, Any]:

@@ -17,9 +17,10 @@ _RARE = 5
 _IDENTIFIER = re.compile(r"(?i:(^|[ _.-])(id|uuid)$|^(id[ _.-]|index$|row$))|[a-z](Id|ID)$")
 
 
-def find_warnings(table: Table) -> Iterator[str]:
-    repeated = _repeated(table)
-    yield from _duplicates(table, repeated)
+def find_warnings(table: Table, unused: list[pd.Series]) -> Iterator[str]:
+    """`unused` are the source's other columns, which may tell look-alike rows apart."""
+    repeated = _repeated(table, [])
+    yield from _duplicates(table, _repeated(table, unused) if repeated.any() else repeated)
     for name, column in table.features.items():
         yield from _column_warnings(str(name), column)
     for name in leaking_columns(table, np.flatnonzero(~repeated)):
@@ -32,9 +33,12 @@ def find_warnings(table: Table) -> Iterator[str]:
     yield from _unlabelled_total(table)
 
 
-def _repeated(table: Table) -> Array:
+def _repeated(table: Table, unused: list[pd.Series]) -> Array:
     rows = pd.util.hash_pandas_object(table.features, index=False).to_numpy()
-    return pd.DataFrame({"features": rows, "y": table.y}).duplicated().to_numpy()
+    others = (column.iloc[table.source_rows].astype(str) for column in unused)
+    # A copy may have been given its own identifier, so a column without repeats proves nothing.
+    keys = [rows, table.y, *(column.to_numpy() for column in others if not column.is_unique)]
+    return pd.DataFrame(dict(enumerate(keys))).duplicated().to_numpy()
 
 
 def _duplicates(table: Table, repeated: Array) -> Iterator[str]:

@@ -91,7 +91,9 @@ def read_table(
         notes=(*cells.notes, *value_notes, *column_notes, *row_notes, *coded.notes),
         warnings=tuple(warning for column in used for warning in column.warnings),
     )
-    return replace(table, warnings=(*table.warnings, *find_warnings(table)))
+    taken = {outcome.name, *table.features}
+    unused = [series for name, series in cells.columns.items() if name not in taken]
+    return replace(table, warnings=(*table.warnings, *find_warnings(table, unused)))
 
 
 def _check_options(task: str | None, decimal: str | None) -> None:

@@ -12,6 +12,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import simlib
 
+pytestmark = pytest.mark.filterwarnings("ignore:e. :UserWarning")
+
 
 def run(file, models, n="all", replicates=2, data=(), **keys):
     data = {"file": file, "target": "y", **dict(data)}
@@ -115,7 +117,7 @@ def test_empirical_risk_falls_to_zero_on_large_inputs(ten_rows):
 
 
 def test_more_neighbours_than_a_fold_leaves(ten_rows):
-    summary = run(ten_rows, {"knn": {"k": 9}}, folds=5)
+    summary = run(ten_rows, {"knn": {"k": 9}}, folds=5, risks=["cv", "loo"])
     assert np.isnan(one(summary, "cv_risk").estimate)
     assert "k = 9 needs 9 training rows, and there are 8" in one(summary, "cv_risk").note
     assert np.isfinite(one(summary, "loo_risk").estimate)

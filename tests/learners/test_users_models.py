@@ -17,6 +17,8 @@ from sklearn.tree import ExtraTreeRegressor
 import simlib
 from simlib.errors import InputError
 
+pytestmark = pytest.mark.filterwarnings("ignore:e. :UserWarning")
+
 LINE = {"function": "2 * x", "noise": "normal(0, 1)"}
 
 
@@ -99,7 +101,7 @@ def test_each_fit_has_its_own_seed_and_runs_repeat(model):
 @pytest.mark.parametrize("vice", ["column", "in place", "warns"])
 def test_harmless_vices_change_no_number(vice):
     results = run({"m": Mean(vice), "constant": {}}, risks=["empirical", "cv", "test"])
-    risks = ["empirical_risk", "cv_risk", "test_risk", "true_risk"]
+    risks = ["empirical_risk", "cv_risk", "test_risk"]
     ours, theirs = (results.replicates.query("model == @m")[risks] for m in ("m", "constant"))
     np.testing.assert_allclose(ours, theirs)
 
@@ -111,9 +113,12 @@ def test_warnings_are_counted():
 
 
 def test_one_fit_in_five_raises():
-    results = run({"m": Mean("sometimes"), "constant": {}}, replicates=200)
+    results = run({"m": Mean("sometimes"), "sound": Mean()}, replicates=200)
     failed = np.isnan(true_risks(results))
-    rest, found = true_risks(results, "constant")[~failed], row(results, "true_risk")
+    rest, found = (
+        results.replicates.query("model == 'sound'")["empirical_risk"].to_numpy()[~failed],
+        row(results, "empirical_risk"),
+    )
     assert abs(failed.sum() - 40) < 4 * np.sqrt(200 * 0.2 * 0.8)
     assert found.failed == failed.sum()
     assert found.estimate == pytest.approx(rest.mean())

@@ -69,6 +69,13 @@ def test_warning(frame, spoil, warning):
     assert warning in " ".join(read_table(spoil(frame), "y").warnings)
 
 
+def test_rows_that_differ_in_an_unused_column_are_no_copies():
+    frame = pd.DataFrame(
+        {"x": [1, 1, 2, 2], "z": [5, 6, 5, 5], "id": range(4), "y": [1.5, 1.5, 2, 2]}
+    )
+    assert "has 1 duplicate row " in read_table(frame, "y", ["x"], "regression").warnings[0]
+
+
 def test_encoding_is_scikit_learns_and_rests_on_the_training_rows(frame):
     frame.loc[[1, 7, 50], "x"] = np.nan
     frame.loc[55, "kind"] = "unseen"

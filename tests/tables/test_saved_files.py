@@ -85,13 +85,18 @@ def test_it_says_which_lines_it_left_out(tmp_path):
         ("Suë Dösü-Diçlüdü", "utf-8"),
         ("Москва Петербург", "cp1251"),
         ("Málaga Añejo", "cp1252"),
-        ("Łódź Białystok", "cp1250"),
     ],
 )
 def test_letters_survive(word, encoding, tmp_path):
     lines = "".join(f"{word},{i}\n" for i in range(8))
     (tmp_path / "t.csv").write_text("town,y\n" + lines, encoding)
     assert set(read_table(tmp_path / "t.csv", "y").features["town"]) == {word}
+
+
+def test_a_guessed_encoding_is_named_and_can_be_overridden(tmp_path):
+    (tmp_path / "t.csv").write_text("town,y\nŁódź,1\nŁódź,2\n", "cp1250")
+    assert "set data.encoding" in read_table(tmp_path / "t.csv", "y").notes[0]
+    assert read_table(tmp_path / "t.csv", "y", encoding="cp1250").features["town"][0] == "Łódź"
 
 
 def workbook(path, **sheets):
