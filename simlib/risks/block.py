@@ -131,9 +131,12 @@ class _Run:
             integration.query_of(loss),
             integration.noise(loss, self.streams),
         )
+        correction = integration.correction(loss, points)
 
         def on_points(role: str) -> dict[str, Array]:
-            return excess_of(loss, self._predicted(role, query)[loss.output], points)
+            found = excess_of(loss, self._predicted(role, query)[loss.output], points)
+            found["excess_risk"] += correction
+            return found
 
         values = on_points("fit")
         values |= {"true_risk": values["excess_risk"], "noise": np.asarray(noise)}

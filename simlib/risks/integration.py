@@ -1,6 +1,6 @@
 """True risks of a population that can be sampled at will: the points, and the sums over them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -85,6 +85,29 @@ class Integration:
             errors.append(best(points.x) - points.truth.mean)
         return self._only_minimising(loss, (errors[0] * errors[1]) @ points.weights)
 
+    def correction(self, loss: Loss, points: Points) -> Array:
+        """For a finite class, by how much these points understate its best member's excess risk.
+
+        Added to every fit's, it keeps the mean and gives the best member no estimation error.
+        """
+        exact = self.exact_approximation(loss) if self.known and self.traits[0].class_size else None
+        if exact is None or self._best is None:
+            return np.zeros(len(self.traits))
+        return np.nan_to_num(
+            exact - loss.excess(self._best(points.x), points.truth) @ points.weights
+        )
+
+    @cached_property
+    def _many(self) -> Points:
+        assert self.known is not None
+        if self.known.dimension == 1:
+            return self.known.midpoints(20_000)
+        return self.known.points(np.random.default_rng(0), 100)
+
+    @cached_property
+    def _best(self) -> Callable[[Array], Array] | None:
+        return self._minimiser.best_in_class(self._many.x, self._many.truth.mean)
+
     @property
     def _minimiser(self) -> Learner:
         return self.learner.exact() or self.learner
@@ -108,11 +131,7 @@ class Integration:
         return result
 
     def _least_excess(self, population: Synthetic, wanted: list[int]) -> Array:
-        if population.dimension == 1:
-            many = population.midpoints(20_000)
-        else:
-            many = population.points(np.random.default_rng(0), 100)
-        best = self._minimiser.best_in_class(many.x, many.truth.mean)
+        many, best = self._many, self._best
         if best is None:
             return np.full(len(wanted), np.nan)
         if population.dimension != 1:  # without inputs, the best constant is the Bayes predictor

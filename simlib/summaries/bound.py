@@ -12,7 +12,7 @@ def finite_class(
 ) -> dict[str, Statistics]:
     members = np.array([traits["class_size"] for traits in stored.facts.traits[points]], float)
     bound = 2 * np.sqrt((np.log(members) + np.log(2 / delta)) / (2 * n))
-    errors = stored.values(loss, "estimation_error", points)
+    errors = stored.values(loss, "estimation_error", points).round(12)
     margin = errors - bound[:, None]
     violated = describe(np.where(np.isnan(margin), np.nan, margin > 0), "none", shared_points=True)
     # The number of values below a quantile is binomial, which gives its interval.

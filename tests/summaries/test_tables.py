@@ -128,3 +128,13 @@ def test_precision_names_the_replicates_and_the_heavy_cells(sine):
     reach, heavy = precision_lines("sine", sine.spec, sine.precision)
     assert f"replicates: {needed:.0f}" in reach
     assert "degree = 9, n = 20" in heavy
+
+
+def test_the_best_of_a_finite_class_has_no_estimation_error(run_one):
+    data = {"probability": "where(x > 0.1, 0.9, 0.1)"}
+    models = {"thresholds": {"count": 4}}
+    found = run_one(data=data, sample_sizes=[500], risks="empirical", models=models, bound={})
+    rows = found.summary.set_index("quantity").estimate
+    assert rows.approximation_error == pytest.approx(0.8 * 0.15 / 2)  # the best cut is at 0.25
+    assert rows.estimation_quantile == rows.bound_violated == 0
+    assert rows.bound == pytest.approx(2 * np.sqrt(np.log(4 * 2 / 0.05) / 1000))
