@@ -2,6 +2,7 @@
 
 import ast
 import importlib.util
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -27,20 +28,65 @@ class Closure:
         return {name: _version(name) for name in self.packages}
 
 
-def own_code(modules: Iterable[str], unused: Iterable[str] = ()) -> str:
-    """A digest of these modules of simlib and all that they import, short of the `unused`.
+class Sources:
+    """The modules below a folder, by default simlib's.
 
-    A package stands for every file in it, templates included.
+    Each file is read once, so one of these serves one plan.
     """
-    roots = [file for module in modules for file in _whole(module)]
-    closure = _closure(_HOME, roots, tuple(f"{name}." for name in unused))
-    sources = {file.relative_to(_HOME).as_posix(): file_digest(file) for file in closure.files}
-    return digest_of([sources, closure.versions])
+
+    def __init__(self, base: Path | None = None) -> None:
+        self.base = base or _HOME
+        self.files_of = cache(self._files_of)
+        self._needs = cache(self._read_needs)
+        self._file_digest = cache(file_digest)
+        self.digest = cache(self._digest_of)
+
+    def closure(self, roots: Iterable[Path], unused: Iterable[str] = ()) -> Closure:
+        skipped = tuple(f"{name}." for name in unused)
+        files, modules, packages = set(roots), set(), set()
+        waiting = list(files)
+        while waiting:
+            new = self._needs(waiting.pop()) - modules
+            modules |= new
+            for module in (name for name in new if not f"{name}.".startswith(skipped)):
+                found = self.files_of(module)
+                if not found:
+                    packages.add(module.partition(".")[0])
+                waiting += found - files
+                files |= found
+        return Closure(sorted(files), sorted(packages - sys.stdlib_module_names))
+
+    def _digest_of(self, modules: tuple[str, ...], unused: tuple[str, ...] = ()) -> str:
+        """Of these modules and all that they import, short of the `unused`.
+
+        A package stands for every file in it, templates included.
+        """
+        closure = self.closure([file for name in modules for file in self._whole(name)], unused)
+        start = len(self.base.parts)
+        sources = [(file.parts[start:], self._file_digest(file)) for file in closure.files]
+        return digest_of([sources, closure.versions])
+
+    def _whole(self, module: str) -> list[Path]:
+        inside = self.base.joinpath(*module.split(".")).rglob("*")
+        return [*self.files_of(module), *filter(_is_source, inside)]
+
+    def _files_of(self, module: str) -> frozenset[Path]:
+        """Importing a module also runs each package above it."""
+        package = module.rpartition(".")[0]
+        path = f"{self.base}/{module.replace('.', '/')}"
+        own = map(Path, filter(os.path.isfile, (f"{path}/__init__.py", f"{path}.py")))
+        return frozenset(own).union(self.files_of(package) if package else ())
+
+    def _read_needs(self, file: Path) -> set[str]:
+        """What it imports, where a name may be that of a module or of something in one."""
+        folders = file.relative_to(self.base).parts
+        imports = _parse(file.read_bytes()) if file.suffix == ".py" else []
+        return {".".join([*(folders[:-level] if level else ()), name]) for level, name in imports}
 
 
 def users_code(file: Path) -> Closure:
     """For a data file, that is the file alone."""
-    return _closure(file.parent, [file], ())
+    return Sources(file.parent).closure([file])
 
 
 def named_code(module: str) -> Closure:
@@ -51,49 +97,14 @@ def named_code(module: str) -> Closure:
     place = Path(places[0]) if places and places[0] else None
     if place is None or {"site-packages", "dist-packages"} & set(place.parts):
         return Closure([], [top])
-    return _closure(place.parent, _files_of(place.parent, module), ())
+    sources = Sources(place.parent)
+    return sources.closure(sources.files_of(module))
 
 
-def _closure(base: Path, roots: Iterable[Path], unused: tuple[str, ...]) -> Closure:
-    files, packages = set(roots), set()
-    waiting = list(files)
-    while waiting:
-        for module in _imports(waiting.pop(), base):
-            if f"{module}.".startswith(unused):
-                continue
-            found = set(_files_of(base, module))
-            top = module.partition(".")[0]
-            if not found and top not in sys.stdlib_module_names:
-                packages.add(top)
-            waiting += found - files
-            files |= found
-    return Closure(sorted(files), sorted(packages))
-
-
-def _whole(module: str) -> list[Path]:
-    folder = _HOME.joinpath(*module.split("."))
-    inside = [file for file in folder.rglob("*") if is_source(file) and file.is_file()]
-    return [*_files_of(_HOME, module), *inside]
-
-
-def is_source(file: Path) -> bool:
+def _is_source(file: Path) -> bool:
     """False for caches and for what editors leave behind."""
-    return not ("__pycache__" in file.parts or file.name[0] in ".#" or file.name.endswith("~"))
-
-
-def _files_of(base: Path, module: str) -> Iterator[Path]:
-    """Importing a module also runs each package above it."""
-    for name in module.split("."):
-        base = base / name
-        yield from filter(Path.is_file, (base / "__init__.py", base.with_name(f"{name}.py")))
-
-
-def _imports(file: Path, base: Path) -> Iterator[str]:
-    if file.suffix != ".py":
-        return
-    for level, module in _parse(file.read_bytes()):
-        package = file.relative_to(base).parts[:-level] if level else ()
-        yield ".".join([*package, module])
+    is_litter = "__pycache__" in file.parts or file.name[0] in ".#" or file.name.endswith("~")
+    return not is_litter and file.is_file()
 
 
 @cache

@@ -3,7 +3,6 @@
 import re
 import sys
 from collections.abc import Iterable
-from functools import cache
 from typing import Any
 
 from simlib.errors import InputError
@@ -30,7 +29,7 @@ def draft(source: Source, names: Iterable[str] | None = None) -> Blueprints:
     surveyed = surveys(source, names)
     filled = {name: survey.experiment for name, (_, survey) in surveyed.items()}
     study = plain_study(source.study, filled, source.folder)
-    own_code = cache(code.own_code)
+    own_code = code.Sources().digest
     experiments = {
         name: _blueprint(design, survey, study["experiments"][name], own_code)
         for name, (design, survey) in surveyed.items()

@@ -12,7 +12,7 @@ from simlib.plan.digests import digest_of, file_digest
 from simlib.study.design import Design
 from simlib.study.imports import user_file
 
-# `code.own_code`, remembered for the length of one plan.
+# `code.Sources.digest` of simlib's own modules.
 OwnCode = Callable[..., str]
 
 PROSE = ("description", "claims", "figures")
