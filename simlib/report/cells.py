@@ -17,6 +17,10 @@ K = TypeVar("K", bound=Hashable)
 ERRORS = 2.0
 # Exact quantities have no error, and still differ by rounding.
 _ROUNDING = 1e-9
+# Below this, the digits are most likely the squared rounding error of an exact fit.
+_DUST = 1e-24
+# No single replicate has these. Their medians are over blocks, and describe no typical fit.
+_OF_BLOCKS = ("bias2", "variance", "bias_effect", "variance_effect")
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Estimate:
     def of(cls, row: Mapping[Any, Any]) -> "Estimate":
         numbers = (as_float(row.get(key)) for key in ("estimate", "mcse", "median", "sd", "theory"))
         value, mcse, median, sd, theory = numbers
+        if row.get("quantity") in _OF_BLOCKS:
+            median = math.nan
         failed, note = as_float(row.get("failed")), row.get("note")
         return cls(
             *(value, mcse, median, sd, theory),
@@ -75,11 +81,13 @@ class Estimate:
         if self.heavy and math.isnan(self.median):
             return "too heavy-tailed to quote"
         if self.heavy:
-            return f"median {wording.number(self.median)}, heavy-tailed"
+            return f"heavy-tailed, median {wording.number(self.median)}"
+        if 0 < abs(self.value) + self.mcse < _DUST:
+            return f"below {wording.number(_DUST)}"
         text = wording.with_error(self.value, self.mcse)
         if self.exists and math.isnan(self.mcse):
             text += ", error unknown"
-        return f"{text}, given success" if self.failed and self.exists else text
+        return f"{text} given success" if self.failed and self.exists else text
 
 
 @dataclass(frozen=True)
@@ -97,7 +105,8 @@ class Setting:
         return cls(row.get("loss", ""), levels, int(row["n"]))
 
     def __str__(self) -> str:
-        return wording.assignments({"n": self.n, **dict(self.levels)})
+        factors = f" ({wording.assignments(dict(self.levels))})" if self.levels else ""
+        return f"n = {self.n}{factors}"
 
 
 @dataclass(frozen=True)
@@ -115,10 +124,6 @@ class Cell:
     @property
     def point(self) -> dict[str, Any]:
         return json.loads(self.params)
-
-    @property
-    def heavy(self) -> bool:
-        return any(estimate.heavy for estimate in self.estimates.values())
 
 
 def cells_of(summary: pd.DataFrame) -> list[Cell]:

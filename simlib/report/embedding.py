@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -9,6 +10,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from PIL import Image
+
+_UNSAFE = re.compile(rb"[^\w.,:=+()-]+")
 
 
 @dataclass(frozen=True)
@@ -44,18 +47,20 @@ def picture(path: Path, most: int) -> Picture:
         return Picture(_address(f"image/{kind}", content), *image.size)
 
 
-def download(path: Path, name: str, most: int) -> Download | None:
-    """A CSV file in at most `most` characters: plain if it fits, else zipped, else not at all."""
-    content = path.read_bytes()
-    plain = "data:text/csv;charset=utf-8," + quote(content, safe=",:=+()[]")
-    if len(plain) <= most:
-        return Download(f"{name}.csv", plain)
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        # A bare ZipInfo is dated 1980, where a name alone would be dated now.
-        archive.writestr(zipfile.ZipInfo(f"{name}.csv"), content, zipfile.ZIP_DEFLATED)
-    zipped = _address("application/zip", buffer.getvalue())
-    return Download(f"{name}.zip", zipped) if len(zipped) <= most else None
+def downloads(files: list[tuple[str, Path]], budget: int) -> list[Download | None]:
+    """Named CSV files in `budget` characters. The largest are zipped, or at worst left out."""
+    zipped = [_zipped(name, path.read_bytes()) for name, path in files]
+    cap = fair_share([len(one.address) for one in zipped], budget)
+    chosen = [one if len(one.address) <= cap else None for one in zipped]
+    spare = budget - sum(len(one.address) for one in chosen if one)
+    for index in sorted(range(len(files)), key=lambda index: len(zipped[index].address)):
+        name, path = files[index]
+        plain = _plain(name, path.read_bytes())
+        spare -= len(plain.address) - len(zipped[index].address)
+        if spare < 0 or chosen[index] is None:
+            break
+        chosen[index] = plain
+    return chosen
 
 
 def fair_share(sizes: list[int], budget: int) -> int:
@@ -66,6 +71,19 @@ def fair_share(sizes: list[int], budget: int) -> int:
             return share
         budget -= size
     return max(sizes, default=0) + budget
+
+
+def _plain(name: str, content: bytes) -> Download:
+    text = _UNSAFE.sub(lambda found: quote(found[0]).encode(), content).decode()
+    return Download(f"{name}.csv", f"data:text/csv;charset=utf-8,{text}")
+
+
+def _zipped(name: str, content: bytes) -> Download:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        # A bare ZipInfo is dated 1980, where a name alone would be dated now.
+        archive.writestr(zipfile.ZipInfo(f"{name}.csv"), content, zipfile.ZIP_DEFLATED)
+    return Download(f"{name}.zip", _address("application/zip", buffer.getvalue()))
 
 
 def _address(media_type: str, content: bytes) -> str:

@@ -165,16 +165,16 @@ def _quantities(evidence: Evidence) -> tuple[list[str], list[str], list[str]]:
 
 
 def _entry(estimate: Estimate) -> list[Any] | None:
-    """The estimate in full and its error; then, where they matter, a note and the median."""
+    """The estimate and its error; then, where they matter, a note and the median."""
     if not estimate.exists:
         return [None, None, estimate.note] if estimate.note else None
-    entry = [_finite(estimate.value, 17), _finite(estimate.mcse, 4)]
+    entry = [_finite(estimate.value), _finite(estimate.mcse)]
     if not math.isfinite(estimate.value):
         return [*entry, "infinite"]
     if estimate.heavy:
-        return [*entry, estimate.note, _finite(estimate.median, 6)]
+        return [*entry, estimate.note, _finite(estimate.median)]
     return [*entry, estimate.note] if estimate.note else entry
 
 
-def _finite(value: float, digits: int) -> float | None:
-    return float(f"{value:.{digits}g}") if math.isfinite(value) else None
+def _finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None

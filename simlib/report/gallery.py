@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from simlib.figures.catalogue import Figure, figures_for
-from simlib.report.embedding import Download, Picture, download, fair_share, picture
+from simlib.report.embedding import Download, Picture, downloads, fair_share, picture
 from simlib.store import Results
 
-PICTURE_BYTES = 6_000_000
-DATA_BYTES = 2_500_000
-# A zipped table of full-precision numbers takes about this share of the plain one.
-_ZIPPED = 0.4
+PICTURE_BYTES = 5_500_000
+DATA_BYTES = 3_500_000
 
 
 @dataclass(frozen=True)
@@ -19,7 +17,6 @@ class Exhibit:
     """One figure. `file` is where its CSV lies in the results folder."""
 
     figure: Figure
-    title: str
     alt: str
     caption: str
     picture: Picture
@@ -34,21 +31,13 @@ def gallery(results: Results, folder: Path) -> dict[str, list[Exhibit]]:
         for name, experiment in results.items()
         for figure in figures_for(experiment.outline, experiment.spec.get("figures"))
     ]
-    images = [path.stat().st_size * 4 // 3 for *_, path in planned]
-    tables = [int(path.with_suffix(".csv").stat().st_size * _ZIPPED) for *_, path in planned]
-    picture_cap, data_cap = fair_share(images, PICTURE_BYTES), fair_share(tables, DATA_BYTES)
+    cap = fair_share([path.stat().st_size * 4 // 3 for *_, path in planned], PICTURE_BYTES)
+    tables = [(f"{name}-{figure.name}", path.with_suffix(".csv")) for name, figure, path in planned]
     exhibits: dict[str, list[Exhibit]] = {name: [] for name in results}
-    for name, figure, path in planned:
+    for (name, figure, path), data in zip(planned, downloads(tables, DATA_BYTES), strict=True):
         words = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
+        file = path.with_suffix(".csv").relative_to(folder).as_posix()
         exhibits[name].append(
-            Exhibit(
-                figure,
-                words["title"],
-                words["alt"],
-                words["caption"],
-                picture(path, picture_cap),
-                download(path.with_suffix(".csv"), f"{name}-{figure.name}", data_cap),
-                path.with_suffix(".csv").relative_to(folder).as_posix(),
-            )
+            Exhibit(figure, words["alt"], words["caption"], picture(path, cap), data, file)
         )
     return exhibits

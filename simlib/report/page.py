@@ -1,7 +1,9 @@
 """The report: one HTML file that holds its figures, its data and its scripts."""
 
+import re
 from dataclasses import dataclass
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
 
@@ -24,6 +26,8 @@ from simlib.summaries.precision import precision_lines
 TABLE_ENTRIES = 30_000
 EXPLORER_CELLS = 10_000
 CURVE_POINTS = 1_500_000
+
+_WITH_ERROR = re.compile(r"(−?\d[\d.,e−]{0,24}%?) (± \d(?:[\d.,e−]*\d)?%?)")
 
 
 @dataclass(frozen=True)
@@ -94,11 +98,19 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters.update(counted=wording.counted, tally=tally)
+    environment.filters.update(counted=wording.counted, tally=tally, prose=_prose)
     environment.globals.update(
         static=_static, headlines=headlines, population=population, as_yaml=as_yaml
     )
     return environment
+
+
+def _prose(text: str) -> Markup:
+    """The text, with each number kept on one line with its error, and the error set back."""
+    pieces = _WITH_ERROR.split(text)
+    number = Markup('<span class="measured">{} <span>{}</span></span>')
+    numbers = [*map(number.format, pieces[1::3], pieces[2::3]), ""]
+    return Markup().join(chain.from_iterable(zip(pieces[::3], numbers, strict=True)))
 
 
 def _static(name: str) -> Markup:

@@ -46,10 +46,10 @@ def scenes_of(
     stages: dict[Key, dict[str, Any]] = {}
     scenes: list[dict[str, Any]] = []
     for key, rows in examples.items():
-        fits, setting = _fits(rows, axes), key[2:]
+        (ticks, fits), setting = _fits(rows, axes), key[2:]
         if setting not in stages:
-            stages[setting] = _stage(fits, truths.get(key[3:]), samples.get(setting), axes)
-        scene = _scene(fits.to_numpy(float), pointwise.get(key), outline, view, shown)
+            stages[setting] = _stage(ticks, truths.get(key[3:]), samples.get(setting), axes)
+        scene = _scene(fits, pointwise.get(key), outline, view, shown)
         scenes.append({"stage": list(stages).index(setting), **scene})
     places = {key: index for index, key in enumerate(examples)}
     drawings = {
@@ -84,15 +84,15 @@ def _groups(table: pd.DataFrame, columns: list[str]) -> Iterator[tuple[Key, pd.D
         yield tuple(map(wording.level, key)), rows
 
 
-def _fits(rows: pd.DataFrame, axes: list[str]) -> pd.DataFrame:
-    """`(replicates, points)`, with the points sorted."""
-    if not axes:
-        return rows[["prediction"]]
-    points, column = np.unique(rows[axes].to_numpy(float), axis=0, return_inverse=True)
-    replicates, row = np.unique(rows["replicate"].to_numpy(), return_inverse=True)
-    fits = np.full((len(replicates), len(points)), np.nan)
-    fits[row, column] = rows["prediction"].to_numpy(float)
-    return pd.DataFrame(fits, columns=pd.MultiIndex.from_arrays(points.T))
+def _fits(rows: pd.DataFrame, axes: list[str]) -> tuple[list[Array], Array]:
+    """The sorted ticks of each axis, and the predictions on their grid, `(replicates, points)`."""
+    ticks, places = zip(
+        *(np.unique(rows[name].to_numpy(), return_inverse=True) for name in ["replicate", *axes]),
+        strict=True,
+    )
+    fits = np.full([len(values) for values in ticks], np.nan)
+    fits[places] = rows["prediction"].to_numpy(float)
+    return list(ticks[1:]), fits.reshape(len(fits), -1)
 
 
 def _view(experiment: ExperimentResults) -> list[float]:
@@ -110,11 +110,9 @@ def _view(experiment: ExperimentResults) -> list[float]:
 
 
 def _stage(
-    fits: pd.DataFrame, truth: pd.DataFrame | None, sample: pd.DataFrame | None, axes: list[str]
+    ticks: list[Array], truth: pd.DataFrame | None, sample: pd.DataFrame | None, axes: list[str]
 ) -> dict[str, Any]:
-    stage: dict[str, Any] = {
-        "axes": [_rounded(fits.columns.unique(index).to_numpy(), 6) for index in range(len(axes))]
-    }
+    stage: dict[str, Any] = {"axes": [_rounded(values, 6) for values in ticks]}
     if truth is not None:
         truth = truth.sort_values(axes)
         stage["truth"] = {name: _rounded(truth[name], 6) for name in [*axes, "truth", "bayes"]}
@@ -138,9 +136,13 @@ def _scene(
         votes = np.array([(classes == k).sum(axis=0) for k in range(len(outline.classes))])
         ballot = {"winner": votes.argmax(axis=0).tolist(), "votes": votes.max(axis=0).tolist()}
         return scene | ballot | {"fits": classes[: min(shown, 5)].tolist()}
+    if outline.curve == "point":
+        shown = MOST_ROWS
+    elif outline.classes and (fits == np.rint(fits)).all():
+        shown = FEWEST_FITS  # each jumps between the classes, and more would fill the plot
     if outline.curve != "plane":
         heights = np.clip((fits - view[0]) / (view[1] - view[0]), -2, 3)
-        steps = np.rint(heights[: None if outline.curve == "point" else shown] * STEPS)
+        steps = np.rint(heights[:shown] * STEPS)
         # Differences between neighbours are small numbers, which compress well.
         scene["fits"] = np.diff(steps.astype(int), prepend=0).tolist()
     if pointwise is not None:

@@ -1,6 +1,7 @@
 """An experiment's set-up: a term and its lines, for the population, the design and the models."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
@@ -16,6 +17,8 @@ from simlib.store import ExperimentResults
 
 # Plain text is escaped in the page, and Markup is not.
 Entry = tuple[str, list[str]]
+
+_SYMMETRIC_ABOUT_ZERO = re.compile(r"(normal|laplace|logistic)\(0,[^()]*\)")
 
 
 def set_up(experiment: ExperimentResults) -> list[Entry]:
@@ -43,8 +46,10 @@ def population(experiment: ExperimentResults) -> list[str]:
     data = without_folders(experiment.spec["data"])
     match outline.form:
         case "function" if data.get("noise"):
-            law = [typeset(data["function"], "f(x)"), typeset(data["noise"], "Y − f(x)", "∼")]
-            return [*law, *_inputs(data)]
+            noise = typeset(data["noise"], "noise", "∼")
+            if not _SYMMETRIC_ABOUT_ZERO.fullmatch(str(data["noise"])):
+                noise += ", centred to have mean 0"
+            return [typeset(data["function"], "E[Y | x]"), noise, *_inputs(data)]
         case "function":
             return [typeset(data["function"], "Y") + ", without noise", *_inputs(data)]
         case "probability":

@@ -16,14 +16,14 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def with_error(value: float, error: float) -> str:
-    """``0.1234 ± 0.0021``: both to the error's second digit, but six digits at most."""
+    """``0.123 ± 0.004``. The error keeps a second digit only if its first is 1 or 2."""
     if not (math.isfinite(value) and 0 < error < math.inf):
         return number(value, 4)
     size = max(abs(value), error)
-    decimals = 1 - math.floor(math.log10(error))
+    decimals = -math.floor(math.log10(error / 3))
     if error < 1e-6 * size:
         return number(value, 6)
-    if not 1e-5 <= size < 1e7:
+    if not 1e-6 <= size < 1e7:
         return f"{number(value)} ± {number(error, 2)}"
     decimals = max(decimals, 0)
     text = f"{round(value, decimals) + 0.0:,.{decimals}f} ± {error:,.{decimals}f}"

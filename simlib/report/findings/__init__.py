@@ -22,12 +22,13 @@ _OTHER_KINDS = {"selection_bias": kinds.selection_bias, "shattering": kinds.shat
 _TOPICS: tuple[Topic, ...] = (
     *(estimators.bound, estimators.measures, estimators.spread, estimators.coverage),
     *(curves.error_sources, curves.second_descent, winners.best_model, winners.best_grid_point),
-    *(curves.trade_off, selection.optimism, curves.learning_curve, curves.overfit),
+    *(curves.trade_off, selection.optimism, curves.learning_curve, winners.lone_cell),
+    *(curves.split, curves.overfit),
     *(estimators.bias, curves.approximation, selection.regret),
 )
 _OF_FIGURE: dict[str, tuple[Topic, ...]] = {
     "fits": (estimators.measures, winners.best_grid_point),
-    "risk_curves": (curves.second_descent, winners.best_grid_point),
+    "risk_curves": (curves.second_descent, winners.best_model, winners.best_grid_point),
     "learning_curves": (curves.learning_curve,),
     "decomposition": (curves.trade_off,),
     "comparison": (winners.best_model,),
@@ -79,7 +80,6 @@ def findings_of(experiment: ExperimentResults) -> list[Finding]:
         *winners.verdict(evidence),
         *(text for sentences in rounds for text in sentences if text),
     ]
-    texts = texts or list(winners.lone_cell(evidence))
     return [
         *(Finding(name, text) for text in [*texts, *cautions.heavy_tails(evidence)]),
         *(Finding(name, text, caution=True) for text in cautions.table_errors(evidence)),
@@ -91,4 +91,6 @@ def _topics(evidence: Evidence) -> list[Topic]:
     """The topics of the figures that the study chose, in its order, and then all others."""
     chosen = evidence.experiment.spec.get("figures") or []
     first = [topic for name in chosen for topic in _OF_FIGURE.get(name, ())]
-    return list(dict.fromkeys([*first, *_TOPICS]))
+    # A verdict ranks the models by a wider error, which allows for the luck of the table itself.
+    ranked = (winners.best_model, winners.best_grid_point) if evidence.outline.has_verdict else ()
+    return [topic for topic in dict.fromkeys([*first, *_TOPICS]) if topic not in ranked]

@@ -28,12 +28,17 @@ def failed_fits(evidence: Evidence) -> Iterator[str]:
 
 
 def heavy_tails(evidence: Evidence) -> Iterator[str]:
-    count, total = sum(cell.heavy for cell in evidence.cells), len(evidence.cells)
-    if count:
-        share = f"{count:,} of {total:,} cells" if count < total else "every cell"
+    cells = evidence.cells
+    flagged = [
+        name for cell in cells for name, estimate in cell.estimates.items() if estimate.heavy
+    ]
+    names = [evidence.risk] if evidence.risk in flagged else list(dict.fromkeys(flagged))
+    if count := sum(any(cell[name].heavy for name in names) for cell in cells):
+        share = f"{count:,} of {len(cells):,} cells" if count < len(cells) else "every cell"
         yield (
-            f"Heavy tails affect {share}: rare wild fits rule the mean, so neither it nor its "
-            "error can be trusted. Read the medians there."
+            f"Heavy tails affect {wording.listing(map(evidence.words, names), 3)} in {share}: rare "
+            "wild values rule the mean, so neither it nor its error can be trusted. Read the "
+            "medians there."
         )
 
 

@@ -32,8 +32,23 @@ def trade_off(evidence: Evidence) -> Iterator[str]:
             )
 
 
+def split(evidence: Evidence) -> Iterator[str]:
+    """The parts of the risk, where no grid shows them moving."""
+    if any(model.complexity for model in evidence.outline.models.values()):
+        return
+    for cell in evidence.cells[:2]:
+        for bias, variance in _SPLITS:
+            if cell[bias].sound and cell[variance].sound:
+                parts = [part for part in ("noise", bias, variance) if cell[part].sound]
+                shares = wording.listing(f"{evidence.words(part)} ({cell[part]})" for part in parts)
+                yield (
+                    f"For {evidence.name(cell)} at {evidence.place(cell.setting)}, the true risk "
+                    f"splits into {shares}."
+                )
+
+
 def second_descent(evidence: Evidence) -> Iterator[str]:
-    """A risk that rises with complexity and then falls again, to less than half its peak."""
+    """A risk that at least doubles with complexity, and then at least halves again."""
     risk = evidence.risk
     for model in evidence.outline.models:
         for path in evidence.paths(model):
@@ -43,8 +58,10 @@ def second_descent(evidence: Evidence) -> Iterator[str]:
                 continue
             before = min(sound[: sound.index(peak)], key=lambda cell: cell[risk].value)
             last = sound[-1]
-            clear = all(peak[risk].against(cell[risk]) > 0 for cell in (before, last))
-            if clear and 0 < 2 * last[risk].value < peak[risk].value:
+            lows = (before[risk], last[risk])
+            if all(
+                peak[risk].against(low) > 0 and 0 < 2 * low.value < peak[risk].value for low in lows
+            ):
                 top = max([peak, *(c for c in path if c[risk].heavy)], key=lambda c: c[risk].median)
                 yield (
                     f"For {model} at {evidence.place(peak.setting)}, {evidence.risk_words} is no "
@@ -56,26 +73,22 @@ def second_descent(evidence: Evidence) -> Iterator[str]:
 
 
 def learning_curve(evidence: Evidence) -> Iterator[str]:
+    """Each model's best grid point at the largest n, traced back to the smallest."""
     risk = evidence.risk
-    for model in list(evidence.outline.models)[:MOST_MODELS]:
-        known = (
-            cell
-            for cells in evidence.settings.values()
-            for cell in cells
-            if cell.model == model and cell[risk].sound
-        )
-        curves = grouped(known, lambda c: (c.setting.loss, c.setting.levels, c.params)).values()
-        long = [curve for curve in curves if len(curve) > 1]
-        if not long:
-            continue
-        alike = [c for c in long if _conditions(c[0]) == _conditions(long[0][0])]
-        first, *_, last = min(alike, key=lambda c: (-c[-1].setting.n, c[-1][risk].value))
-        floor = f" No predictor can go below {last['noise']}." if last["noise"].sound else ""
-        yield (
+    sound = (cell for cells in evidence.settings.values() for cell in cells if cell[risk].sound)
+    curves = grouped(sound, lambda c: (c.setting.loss, c.setting.levels, c.model, c.params))
+    long = [curve for curve in curves.values() if len(curve) > 1]
+    alike = [curve for curve in long if _conditions(curve[0]) == _conditions(long[0][0])]
+    sentences = []
+    for own in list(grouped(alike, lambda curve: curve[0].model).values())[:2]:
+        first, *_, last = min(own, key=lambda c: (-c[-1].setting.n, c[-1][risk].value))
+        sentences.append(
             f"From n = {first.setting.n} to {evidence.place(last.setting)}, the "
             f"{evidence.risk_words} of {evidence.name(last)} {movement(first[risk], last[risk])}."
-            f"{floor}"
         )
+    if sentences:
+        floor = [f"No predictor can go below {last['noise']}."] * last["noise"].sound
+        yield " ".join([*sentences, *floor])
 
 
 def overfit(evidence: Evidence) -> Iterator[str]:
@@ -98,7 +111,8 @@ def overfit(evidence: Evidence) -> Iterator[str]:
 
 def approximation(evidence: Evidence) -> Iterator[str]:
     """Bias squared is often taken for the approximation error."""
-    cells = [c for c in evidence.cells if c["bias2"].sound and c["approximation_error"].sound]
+    exact = (cell for cell in evidence.cells if not cell["optimisation_error"].sign)
+    cells = [cell for cell in exact if cell["bias2"].sound and cell["approximation_error"].sound]
     if not cells:
         return
 
@@ -123,8 +137,8 @@ def error_sources(evidence: Evidence) -> Iterator[str]:
     if not cells:
         return
     cell = max(cells, key=lambda cell: abs(cell["optimisation_error"].value))
-    shares = wording.listing(f"{evidence.words(part)} {cell[part]}" for part in parts)
-    text = f"For {evidence.name(cell)} at {evidence.place(cell.setting)}, excess risk is {shares}."
+    shares = wording.listing(f"{evidence.words(part)} ({cell[part]})" for part in parts)
+    text = f"For {evidence.name(cell)} at {evidence.place(cell.setting)}, the excess risk splits into {shares}."
     gain = min(cells, key=lambda cell: cell["optimisation_error"].value)
     if gain["optimisation_error"].sign < 0:
         text += (

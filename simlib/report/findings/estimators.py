@@ -1,35 +1,27 @@
 """How well the risk estimators estimate the true risk."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from simlib.report import wording
-from simlib.report.cells import Cell, Estimate
-from simlib.report.findings.evidence import Evidence, ends, movement
+from simlib.report.cells import Cell, Estimate, grouped
+from simlib.report.findings.evidence import Evidence, ends
 
 # The spreads' errors need the replicates themselves, which are read only up to this many rows.
 MOST_ROWS = 1_000_000
 
 
 def bias(evidence: Evidence) -> Iterator[str]:
+    """At the smallest n, for the first and the last level of the factors."""
     labels = _labels(evidence, "validation", "holdout", "cv", "loo", "cp")
-    cell = _fullest(evidence, [f"{label}_error" for label in labels])
-    if cell is None:
-        return
-    errors = {label: cell[f"{label}_error"] for label in labels if cell[f"{label}_error"].sound}
-    verdicts = {1: "too high for", -1: "too low for", 0: "right within error for"}
-    clauses = [
-        f"{verdict} {wording.listing(f'{k} ({e})' for k, e in errors.items() if e.sign == sign)}"
-        for sign, verdict in verdicts.items()
-        if any(error.sign == sign for error in errors.values())
-    ]
-    yield (
-        f"For {evidence.name(cell)} at {evidence.place(cell.setting)}, the mean estimate of the "
-        f"true risk ({cell['true_risk']}) is {'; '.join(clauses)}. Each figure is the estimate "
-        "less the true risk."
-    )
+    errors = [f"{label}_error" for label in labels]
+    levels = grouped(evidence.cells, lambda cell: cell.setting.levels).values()
+    cells = [cell for level in levels if (cell := _fullest(level, errors))]
+    if cells:
+        yield " ".join(_bias_in(evidence, cell, labels) for cell in ends(cells))
 
 
 def spread(evidence: Evidence) -> Iterator[str]:
@@ -39,7 +31,7 @@ def spread(evidence: Evidence) -> Iterator[str]:
     if not left_out or len(folded) < 2 or rows > MOST_ROWS:
         return
     loo = f"{left_out[0]}_risk"
-    cell = _fullest(evidence, [f"{label}_risk" for label in [*left_out, *folded]])
+    cell = _fullest(evidence.cells, [f"{label}_risk" for label in [*left_out, *folded]])
     if cell is None or not cell[loo].sound:
         return
     rivals = [label for label in folded if cell[f"{label}_risk"].sound]
@@ -63,17 +55,17 @@ def spread(evidence: Evidence) -> Iterator[str]:
 
 def coverage(evidence: Evidence) -> Iterator[str]:
     labels = _labels(evidence, "cv", "loo")
-    cell = _fullest(evidence, [f"{label}_covers" for label in labels])
+    cell = _fullest(evidence.cells, [f"{label}_covers" for label in labels])
     if cell is not None:
         shares = {label: cell[f"{label}_covers"] for label in labels}
         quoted = (
-            f"{wording.percentage(share.value, share.mcse)} of datasets with {label}"
+            f"{wording.percentage(share.value, share.mcse)} for {label}"
             for label, share in shares.items()
             if share.sound
         )
         yield (
             f"For {evidence.name(cell)} at {evidence.place(cell.setting)}, the naive 95% interval "
-            f"covers the true risk in {wording.listing(quoted)}."
+            f"covers the true risk this often: {wording.listing(quoted)}."
         )
 
 
@@ -87,19 +79,19 @@ def bound(evidence: Evidence) -> Iterator[str]:
     if not evidence.outline.has_bound or not cells:
         return
     delta = evidence.experiment.spec["bound"]["delta"]
-    clauses = (
-        f"{cell['bound']} against {cell['estimation_quantile']} for {evidence.name(cell)} at "
-        f"{evidence.place(cell.setting)}"
+    sentences = (
+        f"For {evidence.name(cell)} at {evidence.place(cell.setting)}, the finite-class bound is "
+        f"{cell['bound']} and the observed {100 * (1 - delta):g}% quantile of the estimation "
+        f"error is {cell['estimation_quantile']}."
         for cell in ends(cells)
     )
     worst = max((cell["bound_violated"] for cell in cells), key=lambda share: share.value)
-    broken = "No replicate broke it"
+    broken = "No replicate broke the bound"
     if worst.value:
-        broken = f"At worst {wording.percentage(worst.value, worst.mcse)} of replicates broke it"
-    yield (
-        f"The finite-class bound, against the observed {100 * (1 - delta):g}% quantile of the "
-        f"estimation error, is {wording.listing(clauses)}. {broken}; it allows {100 * delta:g}%."
-    )
+        broken = (
+            f"At worst {wording.percentage(worst.value, worst.mcse)} of replicates broke the bound"
+        )
+    yield f"{' '.join(sentences)} {broken}; it allows {100 * delta:g}%."
 
 
 def measures(evidence: Evidence) -> Iterator[str]:
@@ -107,7 +99,7 @@ def measures(evidence: Evidence) -> Iterator[str]:
         cells = sorted((c for c in evidence.cells if c[name].sound), key=lambda c: c[name].value)
         cells = cells or [cell for cell in evidence.cells if cell[name].exists][:1]
         if len(cells) > 1 and str(cells[0][name]) == str(cells[-1][name]):
-            yield f"The measure “{name}” {movement(cells[0][name], cells[-1][name])} throughout."
+            yield f"The measure “{name}” is {cells[0][name]} in every reliable cell."
         elif cells:
             quoted = (
                 f"{cell[name]} for {evidence.name(cell)} at {evidence.place(cell.setting)}"
@@ -117,17 +109,33 @@ def measures(evidence: Evidence) -> Iterator[str]:
             yield f"The measure “{name}” {verb} {' to '.join(quoted)}."
 
 
+def _bias_in(evidence: Evidence, cell: Cell, labels: list[str]) -> str:
+    errors = {label: cell[f"{label}_error"] for label in labels if cell[f"{label}_error"].sound}
+    clauses = [
+        f"{label} {'over' if error.sign > 0 else 'under'}states it by "
+        f"{replace(error, value=abs(error.value))}"
+        for label, error in errors.items()
+        if error.sign
+    ]
+    if fair := [f"{label} ({error})" for label, error in errors.items() if not error.sign]:
+        clauses.append(f"the bias of {wording.listing(fair)} is within its error")
+    return (
+        f"For {evidence.name(cell)} at {evidence.place(cell.setting)}, the true risk is "
+        f"{cell['true_risk']}: {'; '.join(clauses)}."
+    )
+
+
 def _labels(evidence: Evidence, *methods: str) -> list[str]:
     return [label for label, risk in evidence.outline.risks.items() if risk["method"] in methods]
 
 
-def _fullest(evidence: Evidence, quantities: list[str]) -> Cell | None:
+def _fullest(cells: list[Cell], quantities: list[str]) -> Cell | None:
     """The cell that has the most of these quantities: at the smallest n, and of the least risk."""
 
     def count(cell: Cell) -> int:
         return sum(cell[quantity].sound for quantity in quantities)
 
-    cells = [cell for cell in evidence.cells if count(cell) and cell["true_risk"].sound]
+    cells = [cell for cell in cells if count(cell) and cell["true_risk"].sound]
     return min(cells, key=lambda c: (-count(c), c.setting.n, c["true_risk"].value), default=None)
 
 

@@ -77,6 +77,12 @@ class Evidence:
             {name: value for name, value in cell.point.items() if len(grids.get(name, ())) > 1}
         )
 
+    def is_ranked(self, cells: list[Cell]) -> bool:
+        """Whether the least reliable mean leads, with no heavy-tailed median below its own."""
+        risks = [cell[self.risk] for cell in cells]
+        best = min((risk for risk in risks if risk.sound), key=lambda r: r.value, default=None)
+        return best is not None and not any(r.heavy and r.median < best.median for r in risks)
+
     def name(self, cell: Cell) -> str:
         point = self.point(cell)
         return f"{cell.model} with {point}" if point else cell.model
@@ -113,14 +119,9 @@ def ends(items: Sequence[T]) -> list[T]:
 
 
 def movement(start: Estimate, end: Estimate) -> str:
-    """``falls from a to b``, with a verb only where the change is beyond its error."""
-    direction = end.against(start)
-    if direction:
+    """``falls from a to b``, of sound estimates. It says so only beyond the error."""
+    if direction := end.against(start):
         return f"{'rises' if direction > 0 else 'falls'} from {start} to {end}"
-    if not (start.sound and end.sound):
-        return f"goes from ({start}) to ({end})"
-    return (
-        f"stays at {start}"
-        if str(start) == str(end)
-        else f"is level within error ({start}, then {end})"
-    )
+    if str(start) == str(end):
+        return f"stays at {start}"
+    return f"does not change beyond its error ({start}, then {end})"

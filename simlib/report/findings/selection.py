@@ -10,20 +10,19 @@ Rules = dict[str, dict[str, Estimate]]
 
 
 def optimism(evidence: Evidence) -> Iterator[str]:
-    found = _first_sound(evidence, "optimism")
-    if found is None:
+    place, rules = _contest(evidence, ("optimism", "true_risk"))
+    if not rules:
         return
-    place, rules = found
     rule = max(rules, key=lambda rule: rules[rule]["optimism"].value)
     pick = rules[rule]
-    verdict = {
-        1: "is optimistic by",
-        -1: "is pessimistic, with an optimism of",
-        0: "has no optimism beyond its error,",
+    gap = {
+        1: f"an optimism of {pick['optimism']}",
+        -1: f"so the report is pessimistic (optimism {pick['optimism']})",
+        0: f"a gap within its error ({pick['optimism']})",
     }[pick["optimism"].sign]
     text = (
         f"Picking {place} by {rule} reports a risk of {pick['reported_risk']} where the pick's "
-        f"true risk is {pick['true_risk']}: the report {verdict} {pick['optimism']}."
+        f"true risk is {pick['true_risk']}, {gap}."
     )
     test, refit = (pick.get(quantity, Estimate()) for quantity in ("test_risk", "refit_risk"))
     if test.sound and refit.sound:
@@ -32,26 +31,38 @@ def optimism(evidence: Evidence) -> Iterator[str]:
 
 
 def regret(evidence: Evidence) -> Iterator[str]:
-    found = _first_sound(evidence, "regret")
-    if found is not None:
-        place, rules = found
+    place, rules = _contest(evidence, ("regret",))
+    if rules:
         costs = wording.listing(f"{pick['regret']} by {rule}" for rule, pick in rules.items())
-        yield f"Against the best on the grid, picking {place} costs {costs}."
+        yield f"Picking {place} adds this much to the least true risk on offer: {costs}."
 
 
-def _first_sound(evidence: Evidence, quantity: str) -> tuple[str, Rules] | None:
-    """The smallest n at which the most rules have a reliable `quantity`, and those rules."""
-    contests: dict[tuple[str, Setting], Rules] = {}
-    for row in evidence.experiment.selection.to_dict("records"):
-        if row["rule"] != "oracle":
-            rules = contests.setdefault((str(row["model"]), Setting.of(row)), {})
+def _contest(evidence: Evidence, quantities: tuple[str, ...]) -> tuple[str, Rules]:
+    """The smallest n at which the most rules have all `quantities` sound, and those rules.
+
+    The empirical risk is left out: nobody selects by it, and `curves.overfit` tells its story.
+    """
+    table, risks = evidence.experiment.selection, evidence.outline.risks
+    if table.empty:
+        return "", {}
+    labels = [label for label, risk in risks.items() if risk["method"] != "empirical"]
+    models = list(evidence.outline.models)
+    scope = "any" if len(models) > 1 else models[0]
+    contests: dict[Setting, Rules] = {}
+    for row in table[table["rule"].isin(labels) & (table["model"] == scope)].to_dict("records"):
+        if len(evidence.settings.get(Setting.of(row), ())) > 1:
+            rules = contests.setdefault(Setting.of(row), {})
             rules.setdefault(row["rule"], {})[row["quantity"]] = Estimate.of(row)
     sound = {
-        key: {rule: pick for rule, pick in rules.items() if pick.get(quantity, Estimate()).sound}
-        for key, rules in contests.items()
+        setting: {
+            rule: pick
+            for rule, pick in rules.items()
+            if all(pick.get(quantity, Estimate()).sound for quantity in quantities)
+        }
+        for setting, rules in contests.items()
     }
-    if not any(sound.values()):
-        return None
-    model, setting = min(sound, key=lambda key: (-len(sound[key]), key[0] != "any", key[1].n))
-    among = "among all models" if model == "any" else f"from the grid of {model}"
-    return f"{among} at {evidence.place(setting)}", sound[model, setting]
+    if not sound:
+        return "", {}
+    setting = min(sound, key=lambda setting: (-len(sound[setting]), setting.n))
+    among = "among all models" if scope == "any" else f"from the grid of {scope}"
+    return f"{among} at {evidence.place(setting)}", sound[setting]

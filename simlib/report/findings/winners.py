@@ -19,48 +19,48 @@ def verdict(evidence: Evidence) -> Iterator[str]:
 
 def best_model(evidence: Evidence) -> Iterator[str]:
     contests = [
-        cells
-        for cells in evidence.settings.values()
-        if len({cell.model for cell in cells if cell[evidence.risk].exists}) > 1
+        [_champion(evidence, own) for own in grouped(cells, lambda cell: cell.model).values()]
+        for cells in _known(evidence)
     ]
-    if contests:
-        yield " ".join(_between_models(evidence, cells) for cells in ends(contests))
+    sentences = [
+        f"At {evidence.place(cells[0].setting)}, {_ranking(evidence, cells, evidence.name)}."
+        for cells in _telling(evidence, contests)
+    ]
+    if sentences:
+        yield " ".join(sentences)
 
 
 def best_grid_point(evidence: Evidence) -> Iterator[str]:
     for model in list(evidence.outline.models)[:MOST_MODELS]:
-        grids = [
-            [cell for cell in cells if cell.model == model and cell[evidence.risk].exists]
-            for cells in evidence.settings.values()
+        grids = [[cell for cell in cells if cell.model == model] for cells in _known(evidence)]
+        clauses = [
+            f"{evidence.place(cells[0].setting)}, {_ranking(evidence, cells, evidence.point)}."
+            for cells in _telling(evidence, grids)
         ]
-        grids = [cells for cells in grids if len(cells) > 1]
-        if grids:
-            clauses = (_within_model(evidence, cells) for cells in ends(grids))
-            yield f"For {model}: {'; '.join(clauses)}."
+        if clauses:
+            yield f"For {model} at {' At '.join(clauses)}"
 
 
 def lone_cell(evidence: Evidence) -> Iterator[str]:
     """The risk itself, where there is nothing to compare it with."""
-    for cells in ends(list(evidence.settings.values())):
-        known = [cell for cell in cells if cell[evidence.risk].exists]
-        if len(known) == 1:
-            cell = known[0]
-            yield (
-                f"At {evidence.place(cell.setting)}, {evidence.name(cell)} has "
-                f"{evidence.risk_words} {cell[evidence.risk]}."
-            )
+    known = [cell for cells in _known(evidence) for cell in cells]
+    if len({(cell.model, cell.params) for cell in known}) > 1:
+        return
+    for cell in ends(known):
+        yield (
+            f"At {evidence.place(cell.setting)}, the {evidence.risk_words} of "
+            f"{evidence.name(cell)} is {cell[evidence.risk]}."
+        )
 
 
-def _between_models(evidence: Evidence, cells: list[Cell]) -> str:
-    known = [cell for cell in cells if cell[evidence.risk].exists]
-    champions = [_champion(evidence, own) for own in grouped(known, lambda c: c.model).values()]
-    ranking = _ranking(evidence, champions, evidence.name, runner_up=True)
-    return f"At {evidence.place(cells[0].setting)}, {ranking}."
+def _known(evidence: Evidence) -> list[list[Cell]]:
+    return [[c for c in cells if c[evidence.risk].exists] for cells in evidence.settings.values()]
 
 
-def _within_model(evidence: Evidence, cells: list[Cell]) -> str:
-    ranking = _ranking(evidence, cells, evidence.point, runner_up=False)
-    return f"at {evidence.place(cells[0].setting)}, {ranking}"
+def _telling(evidence: Evidence, contests: list[list[Cell]]) -> list[list[Cell]]:
+    """The first and the last contest, among those that heavy tails leave clear if any are."""
+    contests = [cells for cells in contests if len(cells) > 1]
+    return ends([cells for cells in contests if evidence.is_ranked(cells)] or contests)
 
 
 def _champion(evidence: Evidence, cells: list[Cell]) -> Cell:
@@ -75,35 +75,28 @@ def _median(evidence: Evidence, cell: Cell) -> float:
     return math.inf if math.isnan(median) else median
 
 
-def _ranking(
-    evidence: Evidence, cells: list[Cell], name: Callable[[Cell], str], runner_up: bool
-) -> str:
+def _ranking(evidence: Evidence, cells: list[Cell], name: Callable[[Cell], str]) -> str:
     """Names a winner only if it beats every other sound cell by more than the error."""
     risk, words = evidence.risk, evidence.risk_words
 
-    def quoted(cell: Cell) -> str:
-        return f"{name(cell)} ({cell[risk]})"
+    def quoted(*some: Cell) -> str:
+        return wording.listing((f"{name(cell)} ({cell[risk]})" for cell in some), 4)
 
     sound = sorted((cell for cell in cells if cell[risk].sound), key=lambda cell: cell[risk].value)
     unsound = sorted((c for c in cells if not c[risk].sound), key=lambda c: _median(evidence, c))
     if not sound:
-        return (
-            f"no mean {words} is reliable enough to name a winner, among "
-            f"{wording.listing(map(quoted, unsound), 3)}"
-        )
+        return f"no mean {words} is reliable enough to name a winner among {quoted(*unsound)}"
     best, *others = sound
     if not others:
         return (
-            f"only {name(best)} has a reliable mean {words} ({best[risk]}), so it cannot be "
-            f"ranked against {wording.listing(map(quoted, unsound), 3)}"
+            f"only {quoted(best)} has a reliable mean {words}, so it cannot be ranked against "
+            f"{quoted(*unsound)}"
         )
-    level = [cell for cell in others if evidence.compare(best, cell) >= 0]
-    if level:
-        rivals = wording.listing(map(quoted if runner_up else name, level), 3)
-        text = f"{words} is lowest, within error, for {quoted(best)} and equally for {rivals}"
+    if level := [cell for cell in others if evidence.compare(best, cell) >= 0]:
+        text = f"{quoted(best, *level)} share the least {words}, within error"
     else:
         text = f"{quoted(best)} has the least {words}"
-        text += f", ahead of {quoted(others[0])}" if runner_up else ""
-    if unsound and _median(evidence, unsound[0]) < _median(evidence, best):
-        text += f", leaving aside {quoted(unsound[0])}, whose median is lower"
+        text += f", ahead of {quoted(others[0])}" if others[0].model != best.model else ""
+    if not evidence.is_ranked(cells):
+        text += f", leaving aside {quoted(unsound[0])}, which does better on a typical dataset"
     return text

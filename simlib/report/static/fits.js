@@ -81,7 +81,7 @@ function pointsPlot(drawings, scene, { truth }) {
   });
   const y = scene.fits.map((fit) => heights(drawings, fit)[0]);
   const traces = [
-    { name: "One fit", y, mode: "markers", marker: { color: colours.fit, size: 8 }, hoverinfo: "skip" },
+    { name: "One fit", y, mode: "markers", marker: { color: colours.fit, size: 5 }, hoverinfo: "skip" },
     scene.mean && level(meanName(scene), scene.mean[0], withError(scene.mean[0], scene.mcse[0]), { color: colours.mean, width: 3 }),
     truth && classes.length <= 2 && level("Truth", truth.truth[0], formatNumber(truth.truth[0]), { color: colours.truth, width: 2, dash: "dash" }),
   ];

@@ -5,7 +5,8 @@ function formatNumber(value, digits = 4) {
   const size = Math.abs(value);
   if (size === 0) return "0";
   if (size < 1e-4 || size >= 1e7) return value.toExponential(digits - 1);
-  return size >= 10 ** (digits - 1) ? value.toFixed(0) : value.toPrecision(digits);
+  if (size < 10 ** digits - 0.5) return value.toPrecision(digits);
+  return (digits < 4 ? Number(value.toPrecision(digits)) : value).toFixed(0);
 }
 
 function withError(value, mcse) {

@@ -31,28 +31,30 @@ function riskScale(estimates) {
   const known = estimates.filter((estimate) => height(estimate) !== null);
   const sound = known.filter((estimate) => !estimate.heavy).map(height);
   const values = known.map(height).sort((a, b) => a - b);
-  if (!values.length) return { low: 0, high: 1 };
-  const low = Math.min(0, values[0]);
+  if (!values.length) return { high: 1, range: [0, 1] };
   const middle = Math.max(values[Math.floor(values.length / 2)], 0) || values.at(-1);
-  const wanted = Math.max(6 * middle, Math.min(Math.max(...sound), 12 * middle));
+  const wanted = Math.max(8 * middle, Math.min(Math.max(...sound), 30 * middle));
   const high = Math.min(values.at(-1), wanted);
-  return { low, high: high > low ? high : low + 1 };
+  const mostlyHeavy = 2 * sound.length < values.length;
+  const log = values[0] > middle / (mostlyHeavy ? 1e9 : 20) && high > 4 * values[0];
+  const [from, to] = log ? [Math.log10(values[0]), Math.log10(high)] : [Math.min(0, values[0]), high];
+  const margin = 0.06 * (to - from) || 1;
+  return { high, range: [from - margin, to + margin], log };
 }
 
 // Numbers keep their distances, on a logarithmic scale if they span decades. Words are evenly spaced.
 function horizontal(control) {
   const numbers = control.levels.map(Number);
   const { length } = numbers;
-  const spread = numbers.at(-1) / numbers[0];
-  const even = numbers[1] - numbers[0] === numbers.at(-1) - numbers.at(-2);
   const numeric = numbers.every(Number.isFinite) && control.name !== "model";
-  const log = numeric && numbers[0] > 0 && spread >= 20 && !even;
-  const spaced = !numeric || (numbers[0] === 0 && numbers.at(-1) / numbers[1] >= 100 && !even);
+  const crowded = length > 2 && numbers[(length - 1) >> 1] - numbers[0] < 0.2 * (numbers.at(-1) - numbers[0]);
+  const log = numeric && crowded && numbers[0] > 0;
+  const spaced = !numeric || (crowded && !log);
   const x = spaced ? numbers.map((_, index) => index) : numbers;
-  const kept = (_, index) => index % Math.ceil(length / (spaced ? 7 : 9)) === 0;
+  const kept = (_, index) => index % Math.ceil(length / 7) === 0;
   const ticks = { tickvals: x.filter(kept), ticktext: control.texts.filter(kept).map((text) => label(text, 14)) };
-  const ticked = spaced || log || length <= 9;
-  return { x, axis: axis(label(control.label), { type: log ? "log" : "linear", showgrid: false, ...(ticked && ticks) }) };
+  const scale = { type: log ? "log" : "linear", showgrid: false, ...((spaced || log || length <= 7) && ticks) };
+  return { x, axis: axis(label(control.label), scale) };
 }
 
 function riskPlot(design, position) {
@@ -62,7 +64,7 @@ function riskPlot(design, position) {
     .filter(({ plot }) => plot === "curve")
     .map((quantity) => ({ quantity, estimates: path.map((place) => design.estimate(place, quantity)) }))
     .filter(({ estimates }) => estimates.some((estimate) => height(estimate) !== null));
-  const { low, high } = riskScale(curves.flatMap(({ estimates }) => estimates));
+  const { high, range, log } = riskScale(curves.flatMap(({ estimates }) => estimates));
   const { x, axis: xaxis } = horizontal(control);
   const here = position[control.index];
   const traces = curves.map(({ quantity, estimates }, order) => ({
@@ -88,13 +90,13 @@ function riskPlot(design, position) {
       estimate ? `${label(control.label)} = ${label(control.texts[level])}<br>${label(quantity.words)}: ${describe(estimate)}` : ""),
   }));
   const marker = { type: "line", x0: x[here], x1: x[here], yref: "paper", y0: 0, y1: 1, layer: "below", line: { color: "#c3cad1", width: 2 } };
-  const margin = 0.06 * (high - low);
+  const yaxis = axis(log ? "Risk (log scale)" : "Risk", { range, type: log ? "log" : "linear", exponentformat: "e", minorloglabels: "complete" });
   const all = curves.flatMap(({ estimates }) => estimates);
   const marks = [all.some((e) => e?.heavy) && "hollow: a median", all.some((e) => height(e) > high) && "▲ off the scale"].filter(Boolean);
   return {
     heading: `Risk against ${control.label}${marks.length ? ` (${marks.join("; ")})` : ""}`,
     traces,
-    layout: layout({ xaxis, yaxis: axis("Risk", { range: [low - margin, high + margin] }), shapes: [marker], showlegend: true }),
+    layout: layout({ xaxis, yaxis, shapes: [marker], showlegend: true }),
   };
 }
 
@@ -103,27 +105,26 @@ function partsPlot(design, position) {
   const along = (quantity) => path.map((place) => design.estimate(place, quantity)).filter((e) => e && e.value !== null);
   const parts = design.quantities.filter((quantity) => quantity.plot === "bar" && along(quantity).length);
   if (!parts.length) return null;
-  // One scale for the whole path, so that the bars move and the axis does not.
-  const sound = parts.flatMap(along).filter(({ heavy }) => !heavy).map(({ value }) => value);
-  const risks = along(design.quantities[0]).map(height).filter((value) => value !== null);
-  const typical = risks.sort((a, b) => a - b)[Math.floor(risks.length / 2)];
-  const high = Math.min(Math.max(0, ...sound) || Infinity, typical > 0 ? 8 * typical : Infinity);
-  const top = Number.isFinite(high) ? high : 1;
+  // The scale is the whole path's, so that the bars move. It grows only for a bar far above the rest.
+  const reliable = (estimates) => estimates.filter((e) => e.value !== null && !e.heavy).map(({ value }) => value);
   const estimates = parts.map((quantity) => design.estimate(position, quantity) ?? { value: null });
-  const low = Math.max(Math.min(0, ...sound), -3 * top);
-  const text = ({ value, heavy }) => (heavy ? "heavy-tailed" : `${value > top ? "▲ " : ""}${formatNumber(value, 3)}`);
+  const sound = reliable(parts.flatMap(along));
+  const risks = along(design.quantities[0]).map(height).filter((value) => value > 0).sort((a, b) => a - b);
+  const usual = Math.min(Math.max(0, ...sound) || Infinity, 2 * risks[risks.length >> 1] || Infinity);
+  const top = Math.max(Number.isFinite(usual) ? usual : 1, ...reliable(estimates));
+  const low = Math.min(0, ...reliable(estimates));
+  const text = ({ value, heavy }) => (heavy ? `heavy-tailed${value > top ? " ▲" : ""}` : formatNumber(value, 3));
   const bars = {
     type: "bar",
-    x: parts.map(({ words }) => words),
+    x: parts.map((_, index) => index),
     y: estimates.map(({ value }) => (value === null ? null : Math.max(low, Math.min(value, top)))),
     marker: { color: parts.map(({ colour }) => colour), pattern: { shape: estimates.map(({ heavy }) => (heavy ? "/" : "")) } },
-    error_y: { array: estimates.map((e) => (e.heavy || e.value > top ? 0 : 1.96 * e.mcse)), width: 0, color: "#1d2125" },
-    text: estimates.map(text),
-    textposition: "outside",
-    cliponaxis: false,
+    error_y: { array: estimates.map((e) => (e.heavy ? 0 : 1.96 * e.mcse)), width: 0, color: "#1d2125" },
     hoverinfo: "text",
     hovertext: estimates.map((estimate, index) => `${parts[index].words}: ${describe(estimate)}`),
   };
-  const yaxis = axis("Risk", { range: [low < -0.02 * top ? low - 0.15 * top : 0, 1.15 * top], zeroline: true, zerolinecolor: QUIET });
-  return { heading: "What the risk is made of", traces: [bars], layout: layout({ xaxis: axis("", { type: "category" }), yaxis, bargap: 0.45 }) };
+  const ticktext = parts.map(({ words }, index) => `${words}<br><b>${text(estimates[index])}</b>`);
+  const xaxis = axis("", { tickvals: bars.x, ticktext, tickangle: 0, range: [-0.5, parts.length - 0.5] });
+  const yaxis = axis("Risk", { range: [1.1 * low, 1.08 * top], zeroline: true, zerolinecolor: QUIET });
+  return { heading: "What the risk is made of", traces: [bars], layout: layout({ xaxis, yaxis, bargap: 0.45 }) };
 }
