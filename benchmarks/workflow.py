@@ -1,0 +1,101 @@
+"""What the workflow costs: python -m benchmarks.workflow [small course replicates cores]
+
+Times are by the clock, so run it on an idle machine with two cores or more. The exit status is 1
+if a target is missed.
+"""
+
+import argparse
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from benchmarks.speed_peers import numpy_loop
+from benchmarks.speed_studies import data_of
+from benchmarks.workflow_commands import CHECKOUT, measure, sine_study, verdict
+
+ROUNDS = 3
+_FOLDERS = count()
+
+
+def timed(name: str, folder: Path, *command: object, rounds: int = 1) -> float:
+    best = min((measure(folder, *command) for _ in range(rounds)), key=lambda one: one.seconds)
+    print(f"  {name}: {best.seconds:.2f} s ({best.cpu_seconds:.1f} s of CPU)", flush=True)
+    return best.seconds
+
+
+def from_nothing(name: str, study: Path, cores: int, *more: str) -> float:
+    out = f"out{next(_FOLDERS)}"
+    return timed(name, study.parent, "simlib", "run", study, "--out", out, "--cores", cores, *more)
+
+
+def empty_snakefile(folder: Path) -> float:
+    (folder / "Snakefile").write_text('rule one:\n    output: "one"\n    shell: "touch one"\n')
+    command = "snakemake", "--cores", 2
+    return timed("one rule, nothing to do", folder, *command, rounds=ROUNDS + 1)
+
+
+def small(folder: Path) -> Iterator[bool]:
+    study = sine_study(folder / "small.yaml", 200, sample_sizes=[20, 50])
+    empty = empty_snakefile(folder)
+    seconds = min(from_nothing("a small study", study, 2) for _ in range(ROUNDS))
+    yield verdict("A small study, in empty Snakefiles", seconds / empty, most=8)
+    seconds = timed("simlib --help", folder, "simlib", "--help", rounds=ROUNDS)
+    yield verdict("simlib --help, in empty Snakefiles", seconds / empty, most=0.25)
+
+
+def course(folder: Path) -> Iterator[bool]:
+    snakemake = "snakemake", "--cores", 8, "--snakefile", CHECKOUT / "Snakefile"
+    yield verdict("The course, in minutes", timed("the course", folder, *snakemake) / 60, most=5)
+    empty = empty_snakefile(folder)
+    for name, command in (("snakemake", snakemake), ("simlib run", ("simlib", "run"))):
+        seconds = timed(f"{name}, nothing to do", folder, *command, rounds=ROUNDS)
+        yield verdict(
+            f"The finished course by {name}, in empty Snakefiles", seconds / empty, most=2
+        )
+
+
+def replicates(folder: Path) -> Iterator[bool]:
+    data = data_of(300)
+    with threadpool_limits(1):
+        start = time.process_time()
+        for replicate in data:
+            numpy_loop(replicate)
+        loop = (time.process_time() - start) / len(data)
+    print(f"  the NumPy loop: {1e3 * loop:.1f} ms a replicate")
+    seconds = from_nothing("200,000 replicates", sine_study(folder / "many.yaml", 200_000), 2)
+    yield verdict("200,000 replicates, times faster than the loop", 200_000 * loop / seconds, 50)
+
+
+def cores(folder: Path) -> Iterator[bool]:
+    """A pilot finds the replicates that make a minute of fitting."""
+    sizes = {"sample_sizes": [2_000]}
+    pilots = [sine_study(folder / f"pilot{n}.yaml", n, **sizes) for n in (50, 20_050)]
+    idle, busy = (from_nothing(study.stem, study, 1, "--", "fit") for study in pilots)
+    study = sine_study(folder / "minute.yaml", 50 * round(400 * 60 / (busy - idle)), **sizes)
+    one, two, eight = (from_nothing(f"--cores {n}", study, n) for n in (1, 2, 8))
+    yield verdict("Two cores, times faster than one", one / two, 1.7)
+    # The two do the same work on two cores, and differ only by the noise of the clock.
+    yield verdict("--cores 8, in times of --cores 2", eight / two, most=1.05)
+
+
+PARTS = {part.__name__: part for part in (small, course, replicates, cores)}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="|".join(PARTS), type=PARTS.__getitem__)
+    parts = parser.parse_args().parts or PARTS.values()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        from_nothing("compiling, if need be", sine_study(folder / "first.yaml", 50), 2)
+        verdicts = [is_met for part in parts for is_met in part(folder)]
+    return int(not all(verdicts))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
