@@ -1,10 +1,12 @@
 """An experiment's cells: what names each, what formulas see in it, and its estimates."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from simlib.losses.classes import CLIP
 from simlib.outline import Outline
 from simlib.study import cells as planned
 from simlib.study.cells import Level, Setting
@@ -42,6 +44,11 @@ class Cell:
         """What floating point may leave of a risk that is zero."""
         return 1e-12
 
+    @property
+    def jump(self) -> float:
+        """About the most that one row can cost, where the target takes only a few values."""
+        return 0.0
+
     def complete(self, *quantities: str) -> bool:
         return all(name in self.estimates and self.estimates[name].complete for name in quantities)
 
@@ -66,6 +73,17 @@ class RiskCell(Cell):
         return self.setup.rounding if self.setup and self.loss == "squared" else 1e-12
 
     @property
+    def jump(self) -> float:
+        if self.loss == "zero_one":
+            return 1.0
+        if self.setup and self.setup.population.classes:
+            return -math.log(CLIP) if self.loss == "log" else 1.0
+        law = self.setup.noise_law if self.setup else None
+        if law is None or law.name != "bernoulli":
+            return 0.0
+        return abs(law.scale.item()) ** (2 if self.loss == "squared" else 1)
+
+    @property
     def screens(self) -> bool:
         return self.parameters.get("screen") is not None
 
@@ -83,8 +101,17 @@ class RiskCell(Cell):
         return learner_class(self.estimator).parameters[name].default
 
 
-def cells_of(design: Design[Any], outline: Outline, tables: Tables) -> list[Cell]:
-    """The cells of the summary and then, where `tables` has it, those of the selection."""
+@dataclass(frozen=True, eq=False)
+class RuleCell(RiskCell):
+    """A row group of the selection table."""
+
+    rule: str = ""
+
+
+def cells_of(
+    design: Design[Any], outline: Outline, tables: Tables, rules: bool = True
+) -> list[Cell]:
+    """The cells of the summary and then, with `rules`, those of the selection."""
     if columns := _OWN_COLUMNS.get(outline.kind):
         return [
             _plain_cell(dict(zip(columns, key, strict=True)), estimates)
@@ -101,7 +128,7 @@ def cells_of(design: Design[Any], outline: Outline, tables: Tables) -> list[Cell
         result.append(
             builder.grid_point(str(model), json.loads(params), loss, setting, rows, known)
         )
-    if "selection" in tables:
+    if rules:
         columns = ["model", "rule", "loss", "n", *factors]
         for (model, rule, loss, n, *levels), rows in grouped(tables["selection"], columns).items():
             result.append(builder.rule(str(model), rule, loss, builder.setting(levels, n), rows))
@@ -176,7 +203,7 @@ class _Builder:
 
     def rule(
         self, model: str, rule: str, loss: str, setting: Setting, estimates: dict[str, Estimate]
-    ) -> "RuleCell":
+    ) -> RuleCell:
         labels = {"model": model, "rule": rule, **setting.level.labels}
         labels |= {"loss": loss, "n": setting.n}
         setup = self._setup(setting.level)
@@ -184,13 +211,6 @@ class _Builder:
 
     def _setup(self, level: Level) -> Setup | None:
         return self._setups[_key(level.labels.values())]
-
-
-@dataclass(frozen=True, eq=False)
-class RuleCell(RiskCell):
-    """A row group of the selection table."""
-
-    rule: str = ""
 
 
 def _key(labels: Any) -> tuple[Any, ...]:

@@ -11,8 +11,10 @@ from simlib.theory.estimates import Estimate
 # The chance that a study whose claims are all true sees any of them fail.
 FALSE_ALARM = 0.001
 RELATIVE_ROUNDING = 1e-8
+_UNSEEN_SKEWNESS = 10  # over the replicates: a few of them can look symmetric by chance
 
 Relation = Literal["equals", "at most", "at least", "above", "below"]
+_EXACT = ("noise", "approximation_error", "bound")
 _SIGN = {"at most": 1, "below": 1, "at least": -1, "above": -1}
 
 
@@ -34,13 +36,13 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Claim:
-    """`itemised` asks for a row of the table for each expected value, if they are few."""
+    """Up to `rows` expected values get a row of the table each. More than that share one."""
 
     statement: str
     quantity: str
     comparisons: list[Comparison]
     source: str = "theory"
-    itemised: bool = False
+    rows: int = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +67,7 @@ def judge(comparison: Comparison, level: float) -> Outcome:
         return Outcome(comparison, None, note="the tail is heavy")
     gap = estimate.value - comparison.expected
     miss = abs(gap) if relation == "equals" else _SIGN[relation] * gap
-    fixed = _fixed_part(comparison)
+    fixed = comparison.allowance + _rounding(comparison)
     tolerance = fixed + _chance_part(comparison, level)
     strain = miss / tolerance if tolerance else math.copysign(math.inf, miss) if miss else 0.0
     if relation in ("above", "below"):
@@ -74,44 +76,42 @@ def judge(comparison: Comparison, level: float) -> Outcome:
         return Outcome(comparison, None, note="the change is within its Monte Carlo error")
     if estimate.heavy and fixed < miss <= tolerance:
         return Outcome(comparison, None, note="the tail is heavy")
-    return Outcome(comparison, miss <= tolerance, tolerance, strain)
+    return Outcome(comparison, bool(miss <= tolerance), tolerance, strain)
 
 
 def unseen_step(cell: Cell, quantity: str, expected: float) -> float:
-    """1 where all replicates agree on what may be a share, and the claim allows for exceptions.
+    """What an exception would add, where all replicates agree and yet need not have.
 
     All of R replicates miss an event of chance p with a probability under exp(-Rp).
     """
     estimate = cell.estimates[quantity]
-    if not (estimate.sd < 1e-12 and 0 < expected < 1 and estimate.replicates > 0):
+    if not (estimate.mcse <= cell.rounding and estimate.replicates > 0) or quantity in _EXACT:
         return 0.0
-    if quantity in ("noise", "approximation_error", "bound"):
+    if expected == 0 and quantity.endswith("_risk"):  # it leaves no room for an exception
         return 0.0
-    return float(estimate.value in (0, 1) or cell.labels.get("loss") == "zero_one")
+    may_be_share = estimate.value in (0, 1) and 0 < expected < 1
+    return max(float(may_be_share), cell.jump)
 
 
 def _rounding(comparison: Comparison) -> float:
     return RELATIVE_ROUNDING * abs(comparison.expected) + comparison.cell.rounding
 
 
-def _fixed_part(comparison: Comparison) -> float:
-    return comparison.allowance + _rounding(comparison)
-
-
 def _chance_part(comparison: Comparison, level: float) -> float:
     """A score interval: a skewed mean that came out low has too small an error as well.
 
-    Its variance is taken to grow with the mean at the rate that the skewness gives, as a count's
-    does. Without skewness this is Student's interval.
+    Its variance is taken to grow with the mean, as a count's does. The rate is twice what the
+    skewness gives, since a sample that missed the tail understates that too. Without skewness
+    this is Student's interval.
     """
     estimate = comparison.estimate
     unseen = comparison.step and comparison.step * math.log(2 / level) / estimate.replicates
     if estimate.mcse == 0:
         return unseen
-    widening = _quantile(0.025, estimate.df) / _quantile(0.025, math.inf)  # already in the mcse
-    shift = _quantile(level / 2, math.inf) ** 2 * abs(estimate.skewness) / 2
+    skewness = max(abs(estimate.skewness), _UNSEEN_SKEWNESS / max(estimate.replicates, 1))
+    shift = _quantile(level / 2, math.inf) ** 2 * skewness
     multiple = shift + math.hypot(shift, _quantile(level / 2, estimate.df))
-    return unseen + multiple * estimate.mcse / widening
+    return unseen + multiple * estimate.mcse
 
 
 @lru_cache(maxsize=4096)

@@ -26,7 +26,9 @@ def degree_of(node: ast.AST, variables: Variables) -> float:
         case ast.BinOp(left, ast.Add() | ast.Sub(), right):
             return max(of(left), of(right))
         case ast.BinOp(left, ast.Mult(), right):
-            return of(left) + of(right)
+            sides = {side: of(side) for side in (left, right)}
+            constants = [_number(side, variables) for side, degree in sides.items() if not degree]
+            return 0.0 if 0 in constants else sum(sides.values())
         case ast.BinOp(left, ast.Div(), right) if not of(right):
             return of(left)
         case ast.BinOp(left, ast.Pow(), right) if not of(right):
@@ -43,8 +45,12 @@ def degree_of(node: ast.AST, variables: Variables) -> float:
 
 
 def _whole_power(exponent: ast.expr, variables: Variables) -> float:
+    power = _number(exponent, variables)
+    return power if power >= 1 and power % 1 == 0 else math.inf
+
+
+def _number(node: ast.expr, variables: Variables) -> float:
     try:
-        power = evaluate(exponent, variables)
+        return evaluate(node, variables).item()
     except InputError:  # it depends on j
-        return math.inf
-    return float(power) if power.ndim == 0 and power >= 1 and power % 1 == 0 else math.inf
+        return math.nan

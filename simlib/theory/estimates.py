@@ -1,5 +1,6 @@
 """The rows of a result table, as plain records."""
 
+import json
 import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -76,8 +77,7 @@ def values_of(table: "DataFrame", column: str) -> list[Any]:
 def normal_form(value: Any) -> Any:
     """The same for a level as the study writes it and as a table, or a CSV file, gives it back."""
     if value is None or value == "":
-        return "none"
-    try:
-        return float(str(value))
-    except ValueError:
-        return str(value).casefold() if str(value) in ("None", "True", "False") else str(value)
+        return None
+    if not isinstance(value, str):
+        value = json.dumps(value, default=repr, ensure_ascii=False)
+    return value.removesuffix(".0")  # a column that also holds 0.5 gives 1 back as 1.0

@@ -26,7 +26,7 @@ def held_out(
             if estimator["method"] in ("validation", "test"):
                 rows = cell.setting.size(getattr(experiment, f"{estimator['method']}_size"))
                 yield from _unbiased(cell, label, rows, outline)
-            elif outline.form != "file":  # a table's folds are stratified, or all of it
+            elif cell.setup:  # only then are the rows known to be independent
                 yield from _at_its_own_size(cell, label, estimator, at_size)
 
 
@@ -38,12 +38,12 @@ def selection(outline: Outline, cells: list[RuleCell]) -> Iterator[Found]:
         method = outline.risks.get(cell.rule, {}).get("method")
         # The pick scores no worse than the truly best, whose score is unbiased, and is no better.
         if method == "validation" and cell.complete("optimism"):
-            comparison = Comparison(cell, rows["optimism"], "at least", 0.0, step=_step(cell))
+            comparison = Comparison(cell, rows["optimism"], "at least", 0.0, step=cell.jump)
             yield "Selection makes the validation risk optimistic", "optimism", comparison
         if cell.complete("test_risk", "refit_risk"):
             test = rows["test_risk"].with_error_of(rows["refit_risk"])
             truth = rows["refit_risk"].value
-            comparison = Comparison(cell, test, "equals", truth, step=_step(cell))
+            comparison = Comparison(cell, test, "equals", truth, step=cell.jump)
             yield "A test set after selection and the refit is unbiased", "test_risk", comparison
 
 
@@ -52,17 +52,13 @@ def _learner(cell: RiskCell) -> str:
     return repr((cell.labels["model"], cell.parameters, cell.setting.level.labels, cell.loss))
 
 
-def _step(cell: RiskCell, rows: int = 1) -> float:
-    return 1 / rows if cell.loss == "zero_one" else 0.0
-
-
 def _unbiased(cell: RiskCell, label: str, rows: int, outline: Outline) -> Iterator[Found]:
     quantity = f"{label}_error"
     if not cell.complete(quantity, "true_risk") or (outline.form == "file" and outline.classes):
         return
     error, truth = cell.estimates[quantity], cell.estimates["true_risk"]
     error = replace(error, heavy=error.heavy or truth.heavy)
-    comparison = Comparison(cell, error, "equals", 0.0, step=_step(cell, rows))
+    comparison = Comparison(cell, error, "equals", 0.0, step=cell.jump / rows)
     yield f"The {label} risk is unbiased for the true risk", quantity, comparison
     if cell.loss == "zero_one" and cell.setup and error.replicates > 1:
         statement = f"The {label} error has the variance R(1 − R)/v on v rows"
@@ -98,5 +94,5 @@ def _at_its_own_size(
         "cv": "K-fold cross-validation is unbiased for the true risk at n − n/K",
         "holdout": "A holdout is unbiased for the true risk of the rows that it leaves",
     }[estimator["method"]]
-    comparison = Comparison(cell, estimate, "equals", truth.value, step=_step(cell))
+    comparison = Comparison(cell, estimate, "equals", truth.value, step=cell.jump)
     yield statement, f"{label}_risk", comparison

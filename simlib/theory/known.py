@@ -1,8 +1,9 @@
 """Each cell's exact values: those of the closed forms, and what follows from them."""
 
+from collections import ChainMap
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,9 +13,6 @@ from simlib.theory import counting
 from simlib.theory.cells import Cell, RiskCell, RuleCell, Tables, cells_of
 from simlib.theory.forms import FORMS, Known
 from simlib.theory.splits import training_sizes
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 # Each quantity that is a sum of others, with their signs. An earlier line may feed a later one.
 _SUMS = {
@@ -35,15 +33,15 @@ class Value:
     wild: bool = False
 
 
-def with_theory(design: Design[Any], outline: Outline, tables: Tables) -> dict[str, "DataFrame"]:
+def with_theory(design: Design[Any], outline: Outline, tables: Tables) -> Tables:
     """The same tables, with the summary's ``theory`` filled wherever a closed form applies."""
     summary = tables["summary"]
     theory = np.full(len(summary), np.nan)
-    needed = {key: tables[key] for key in ("summary", "facts") if key in tables}
-    for cell in cells_of(design, outline, needed):
+    for cell in cells_of(design, outline, tables, rules=False):
         for quantity, known in known_values(cell, outline).items():
             theory[cell.estimates[quantity].row] = known.value
-    return {**tables, "summary": summary.assign(theory=theory)}
+    # A chain builds none of the tables that are made only on demand.
+    return ChainMap({"summary": summary.assign(theory=theory)}, cast(Any, tables))
 
 
 def known_values(cell: Cell, outline: Outline) -> dict[str, Value]:

@@ -141,7 +141,7 @@ class Setup:
     def rounding(self) -> float:
         """What floating point may leave of a squared error that is zero."""
         y = self.population.sample(np.random.default_rng(0), 1, 32).y
-        return float(1e-12 * y.var() + 1e-24 * np.mean(y**2))
+        return float(1e-12 * y.var() + 1e-24 * np.mean(y**2) + 1e-100)
 
     def mean_at(self, x: Array) -> Array:
         if isinstance(self.population, Conditional):

@@ -45,7 +45,7 @@ def stated_claims(design: Design[Any], cells: list[Cell]) -> list[Claim]:
             stated.quantity,
             _comparisons(stated, _covered(stated, cells)),
             source="study",
-            itemised=stated.trend is None,
+            rows=1 if stated.trend else 12,
         )
         for stated in design.experiment.claims
     ]

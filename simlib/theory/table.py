@@ -26,7 +26,6 @@ COLUMNS = {
     **dict.fromkeys(("comparisons", "untested"), "int64"),
     **dict.fromkeys(("source", "note"), "str"),
 }
-MOST_ROWS = 10  # of one claim. With more values than this, its worst cell stands for it
 _FOLLOWING = "What follows from the closed forms has its exact value"
 
 
@@ -65,25 +64,27 @@ def _closed_forms(cells: list[Cell], outline: Outline) -> Iterator[Claim]:
         for quantity, known in known_values(cell, outline).items():
             estimate = cell.estimates[quantity]
             estimate = replace(estimate, heavy=True) if known.wild else estimate
-            step = unseen_step(cell, quantity, abs(known.value))
+            step = unseen_step(cell, quantity, known.value)
             comparison = Comparison(cell, estimate, "equals", known.value, step=step)
             if known.statement:
                 direct.setdefault((known.statement, quantity), []).append(comparison)
             else:
                 following.append(comparison)
     for (statement, quantity), comparisons in direct.items():
-        yield Claim(statement, quantity, comparisons, itemised=True)
+        yield Claim(
+            statement, quantity, comparisons, rows=12 if outline.kind == "selection_bias" else 4
+        )
     if following:
         yield Claim(_FOLLOWING, "", following)
 
 
 def _groups(claim: Claim, outcomes: list[Outcome]) -> list[list[Outcome]]:
     by_value: dict[tuple[str, str], list[Outcome]] = {}
-    for outcome in outcomes if claim.itemised else ():
+    for outcome in outcomes:
         comparison = outcome.comparison
         key = comparison.relation, f"{comparison.expected:.10g}"
         by_value.setdefault(key, []).append(outcome)
-    return list(by_value.values()) if 0 < len(by_value) <= MOST_ROWS else [outcomes]
+    return list(by_value.values()) if 0 < len(by_value) <= claim.rows else [outcomes]
 
 
 def _row(experiment: str, claim: Claim, outcomes: list[Outcome]) -> dict[str, Any]:
@@ -116,11 +117,21 @@ def _row(experiment: str, claim: Claim, outcomes: list[Outcome]) -> dict[str, An
     }
 
 
-def _severity(outcome: Outcome) -> tuple[int, float]:
-    """A failure comes first. Then a trend whose whole change is in doubt, which cannot hold."""
-    in_doubt = outcome.holds is None and outcome.comparison.relation in ("above", "below")
-    in_doubt = in_doubt and outcome.comparison.estimate.exists
-    return 3 if outcome.holds is False else 2 if in_doubt else outcome.holds is True, outcome.strain
+def _severity(outcome: Outcome) -> tuple[int, bool, float]:
+    """Which outcome stands for several: a failure, a trend's whole change, or any that was tested.
+
+    Among equals, heavy-tailed cells come last, as their numbers say little.
+    """
+    comparison = outcome.comparison
+    whole_change = comparison.relation in ("above", "below") and comparison.estimate.exists
+    if outcome.holds is False:
+        rank = 4
+    elif whole_change:
+        rank = 2 if outcome.holds else 3
+    else:
+        rank = outcome.holds is True
+    light = not any(estimate.heavy for estimate in comparison.cell.estimates.values())
+    return rank, light, outcome.strain
 
 
 def _quantity_of(comparison: Comparison) -> str:

@@ -83,12 +83,14 @@ def _minimiser(cell: RiskCell) -> Iterator[Found]:
     rows = cell.estimates
     if cell.complete("overfit_penalty") and not cell.facts["inexact"]:
         statement = "The empirical risk of its own minimiser is optimistic"
-        comparison = Comparison(cell, rows["overfit_penalty"], "at least", 0.0)
+        comparison = Comparison(cell, rows["overfit_penalty"], "at least", 0.0, step=cell.jump)
         yield statement, "overfit_penalty", comparison
     # The mean of fits from a linear space lies in it, so it is no better than its best member.
     if cell.complete("bias2", "approximation_error") and cell.facts["coefficients"] is not None:
         bias2, least = rows["bias2"], rows["approximation_error"]
-        comparison = Comparison(cell, bias2.with_error_of(least), "at least", least.value)
+        comparison = Comparison(
+            cell, bias2.with_error_of(least), "at least", least.value, step=cell.jump
+        )
         yield "In a linear class, bias² is at least the approximation error", "bias2", comparison
 
 
@@ -117,6 +119,8 @@ def _nested(cells: list[RiskCell]) -> Iterator[Found]:
 
 def _is_nested(cell: RiskCell, name: str) -> bool:
     given = cell.parameters
+    if name in cell.setting.level.labels:  # a factor of that name changes the population too
+        return False
     if cell.loss != "squared" or given.get(name) is None or not cell.complete("empirical_risk"):
         return False
     if cell.estimator == "gradient_descent":  # a rate of the user's may overshoot

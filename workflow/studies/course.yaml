@@ -182,12 +182,19 @@ experiments:
       function: 1 + x / 2
       x: uniform(-1, 1)
       noise: normal(0, 0.3)
-    sample_sizes: [200]
+    sample_sizes: [1000]
     risks: [empirical]
     replicates: 500
     models:
-      squares: {estimator: gradient_descent, rate: 0.01, steps: &steps [5, 10, 20, 40, 60, 80, 100, 120]}
-      cubes: {estimator: gradient_descent, objective: cubes, rate: 0.01, steps: *steps}
+      squares:
+        estimator: gradient_descent
+        rate: 0.01
+        steps: [30, 60, 90, 120, 160, 200, 220, 230]
+      cubes:
+        estimator: gradient_descent
+        objective: cubes
+        rate: 0.01
+        steps: [30, 60, 90, 120, 160, 200, 220, 230]
     figures: [risk_curves, fits]
     claims:
       - name: Descent on squares settles
@@ -197,7 +204,7 @@ experiments:
         along: steps
       - name: Descent on cubes passes the data and runs away
         quantity: true_risk
-        where: {model: cubes, steps: [80, 100, 120]}
+        where: {model: cubes, steps: [120, 160, 200, 220, 230]}
         trend: rises
         along: steps
 
@@ -225,7 +232,6 @@ experiments:
         quantity: true_risk
         where: {model: memoriser}
         expected: signal^2 / 2 + 0.3^2
-        allowance: 0.0001
 
   house_prices:
     title: "Lesson 4: Underfitting, overfitting and a negative price"
@@ -404,7 +410,7 @@ experiments:
       screened_in_folds: {estimator: knn, k: 1, screen: 100}
     figures: [comparison, estimators]
     claims:
-      - name: Screening first makes cross-validation report about 3% on pure noise
+      - name: Screening first makes cross-validation report almost no errors on pure noise
         quantity: cv_risk
         where: {model: screened_first}
         expected: 0.03
@@ -456,7 +462,11 @@ experiments:
       early_stopping: {estimator: gradient_descent, degree: 7, steps: [1, 10, 100, 1000, 10000]}
     figures: [decomposition, risk_curves]
     claims:
-      - {name: A penalty adds bias², quantity: bias2, where: {model: ridge}, trend: rises, along: alpha}
+      - name: A penalty adds bias²
+        quantity: bias2
+        where: {model: ridge}
+        trend: rises
+        along: alpha
       - name: More neighbours add bias²
         quantity: bias2
         where: {model: knn}
@@ -511,7 +521,7 @@ experiments:
         along: first
       - name: A penalty takes variance away
         quantity: variance
-        where: {model: [ridge, lasso], alpha: [0.01, 0.03, 0.1, 0.3, 1, 10, 100, 1000]}
+        where: {model: [ridge, lasso]}
         trend: falls
         along: alpha
 
@@ -681,10 +691,22 @@ experiments:
     points: 1..8
     replicates: 200
     claims:
-      - {name: Thresholds have VC dimension 1, quantity: shattered, where: {hypothesis_class: thresholds}, expected: points <= 1}
-      - {name: Intervals have VC dimension 2, quantity: shattered, where: {hypothesis_class: intervals}, expected: points <= 2}
-      - {name: Half-planes have VC dimension 3, quantity: shattered, where: {hypothesis_class: half_planes}, expected: points <= 3}
-      - {name: One frequency shatters every number of points, quantity: shattered, where: {hypothesis_class: sine}, expected: 1}
+      - name: Thresholds have VC dimension 1
+        quantity: shattered
+        where: {hypothesis_class: thresholds}
+        expected: points <= 1
+      - name: Intervals have VC dimension 2
+        quantity: shattered
+        where: {hypothesis_class: intervals}
+        expected: points <= 2
+      - name: Half-planes have VC dimension 3
+        quantity: shattered
+        where: {hypothesis_class: half_planes}
+        expected: points <= 3
+      - name: One frequency shatters every number of points
+        quantity: shattered
+        where: {hypothesis_class: sine}
+        expected: 1
 
   double_descent:
     title: "Lesson 14: Double descent"

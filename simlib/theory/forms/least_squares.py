@@ -30,7 +30,8 @@ def gaussian_inputs(cell: RiskCell, setup: Setup, n: int) -> Known | None:
     statement = "Least squares on normal inputs has its exact risk"
     if p <= rows - 2:
         risk, values["bias2"] = s * (1 + p / (rows - p - 1)), left_out
-    elif p >= rows + 2 and truth.isotropic:
+    # Standardising changes which of the exact fits has the least norm.
+    elif p >= rows + 2 and truth.isotropic and not cell.parameters.get("scale"):
         statement = "The fit of least norm has its exact risk"
         risk = used * (1 - rows / p) + s * (1 + rows / (p - rows - 1))
         values["bias2"] = left_out + used * (1 - rows / p) ** 2
@@ -92,7 +93,9 @@ def optimism(cell: RiskCell, setup: Setup, n: int) -> Known | None:
 
 def _coefficients(cell: RiskCell) -> int | None:
     count = cell.facts.get("coefficients")
-    return None if count is None or cell.loss != "squared" or cell.screens else int(count)
+    if count is None or cell.loss != "squared" or cell.screens:
+        return None
+    return int(count)
 
 
 def _full_rank(cell: RiskCell, setup: Setup, n: int) -> int | None:
@@ -110,7 +113,8 @@ def _linear_shape(cell: RiskCell) -> tuple[int, bool] | None:
         return None
     if cell.estimator in ("linear", "ridge"):
         intercept = bool(cell.parameter("intercept"))
-        return count - intercept, intercept
+        centred = cell.parameters.get("scale") and not intercept
+        return None if centred else (count - intercept, intercept)
     if count == 1 or (cell.estimator == "polynomial" and count == 2):
         return count - 1, True
     return None
