@@ -129,8 +129,9 @@ def _scale(
 
 
 def _is_geometric(values: Sequence[float]) -> bool:
-    """Whether most of the values would crowd into one end of a linear axis."""
-    if len(values) < 3:
+    """Whether they span a wide range, in steps that are more even on a logarithmic axis."""
+    ordered = np.unique(values)
+    if len(ordered) < 3 or ordered[-1] < 8 * ordered[0]:
         return False
-    low, high = min(values), max(values)
-    return high >= 16 * low and np.median(values) - low < 0.22 * (high - low)
+    steps, ratios = np.diff(ordered), np.diff(np.log(ordered))
+    return bool(ratios.std() / ratios.mean() < 0.8 * steps.std() / steps.mean())

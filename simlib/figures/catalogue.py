@@ -60,7 +60,7 @@ def _kind(kind: str) -> Need:
 
 
 _LINE = Need("one numeric input", lambda o: o.curve == "line")
-_PLANE = Need("two numeric inputs", lambda o: o.curve == "plane")
+_PLANE = Need("classes and two numeric inputs", lambda o: o.curve == "plane")
 _POINT = Need("a sample without inputs", lambda o: o.curve == "point")
 _GRID = Need("a grid of a numeric parameter", _has_grid)
 _SIZES = Need("two sample sizes or more", lambda o: bool(o.models) and len(o.sizes) > 1)
@@ -112,8 +112,8 @@ FIGURES = (
     ),
     Figure(
         "boundaries",
-        "Fits in the plane",
-        "Each panel is one fit to the same sample. Compare it with the best possible predictor.",
+        "Decision boundaries",
+        "Each panel is one fit to the same sample. Compare it with the Bayes classifier.",
         (_PLANE,),
     ),
     Figure(
@@ -151,7 +151,7 @@ FIGURES = (
     Figure(
         "heat_map",
         "Complexity against the sample size",
-        "The ring marks the least risk at each sample size. See how it moves as rows are added.",
+        "The frame marks the least risk at each sample size. See how it moves as rows are added.",
         (_GRID, _SIZES),
     ),
     Figure(

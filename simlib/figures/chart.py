@@ -16,6 +16,7 @@ Mark = Literal[
     "level",  # a dashed line at y, from edge to edge
     "zero",  # a thin line at y, from edge to edge
     "upright",  # a dashed line at x, from edge to edge
+    "centre",  # a solid one
     "curve",  # a function, in a band if it has low and high
     "faint",  # a curve for each `replicate`
     "sample",  # rows of data
@@ -23,7 +24,7 @@ Mark = Literal[
     "span",  # from x to `end`, from edge to edge
     "ring",  # around the best
     "tiles",  # a heat map of `value`
-    "regions",  # `value` on a grid of the plane
+    "regions",  # the class `value` on a grid of the plane
 ]
 
 
@@ -33,12 +34,11 @@ class NothingToDraw(Exception):
 
 @dataclass(frozen=True)
 class Shades:
-    """How `value` becomes a colour: a continuous range, or else one colour for each class."""
+    """The range of `value` that the colours of a heat map cover."""
 
     low: float
     high: float
     log: bool = False
-    classes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,6 +30,8 @@ def examples_of(scores: pd.DataFrame, most: int) -> list[Example]:
     """Of one setting: each family's simplest, best and richest, or else only its best."""
     families = [rows for _, rows in scores.groupby(FAMILY, sort=False)]
     examples = [example for rows in families for example in _range_of(rows)]
+    if len(families) > 1:
+        examples = [Example("Its best", e.score) if e.role == "Best" else e for e in examples]
     if len(examples) <= most:
         return examples
     return spread([Example("", least(rows)) for rows in families], most)
@@ -81,18 +83,22 @@ def best_overall(view: View, rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str
 
 
 def telling_size(
-    scores: pd.DataFrame, steady: bool = False, n_at: float = 0
+    scores: pd.DataFrame, steady: float | None = None, n_at: float = 0
 ) -> tuple[pd.DataFrame, list[str]]:
     """The rows of one size at which the most candidates have a risk, and a note of the rest.
 
-    If `steady`, heavy-tailed risks do not count. `n_at` picks among such sizes, 0 being the least.
+    Parameters
+    ----------
+    steady : if given, prefers sizes where the best and this share of all have no heavy tails
+    n_at : picks among the sizes that qualify, from 0 for the least to 1
     """
-    usable = pd.Series(~is_heavy(scores) if steady else True, index=scores.index)
-    counts = usable.groupby(scores[SIZE], sort=False).sum()
-    fullest = counts.index[counts == counts.max()]
-    size = fullest[int(n_at * (len(fullest) - 1))]
-    notes = [f"It shows 1 of the {len(counts)} sample sizes."] if len(counts) > 1 else []
-    return scores[scores[SIZE] == size], notes
+    sizes = [rows for _, rows in scores.groupby(SIZE, sort=False)]
+    fullest = [rows for rows in sizes if len(rows) == max(map(len, sizes))]
+    if steady is not None:
+        calm = [r for r in fullest if not is_heavy(least(r))[0] and (~is_heavy(r)).mean() >= steady]
+        fullest = calm or fullest[-1:]
+    notes = [f"It shows 1 of the {len(sizes)} sample sizes."] if len(sizes) > 1 else []
+    return fullest[int(n_at * (len(fullest) - 1))], notes
 
 
 def _range_of(rows: pd.DataFrame) -> list[Example]:

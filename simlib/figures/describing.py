@@ -33,6 +33,8 @@ def caption(chart: Chart) -> str:
     heavy = {s for _, layer in layers for s in _heavy_statistics(layer)}
     if heavy - {"mean"}:
         sentences.append("Heavy-tailed cells are marked and shown by medians, with no interval.")
+    if any(_has_block_medians(layer) for _, layer in layers):
+        sentences.append("For bias² and variance that is the median over blocks of replicates.")
     if "mean" in heavy:
         sentences.append("A heavy-tailed value that has no median is an unsteady mean.")
     if any(marks_overflow(layer) and off_scale(layer, p.y).any() for p, layer in layers):
@@ -73,6 +75,12 @@ def _has_interval(layer: Layer) -> bool:
     return layer.mark != "band" and bool(
         (floats(layer.data, "high") > floats(layer.data, "low")).any()
     )
+
+
+def _has_block_medians(layer: Layer) -> bool:
+    if "median" not in _heavy_statistics(layer) or "quantity" not in layer.data:
+        return False
+    return layer.data["quantity"].iloc[0] in ("bias2", "variance")
 
 
 def _heavy_statistics(layer: Layer) -> set[str]:

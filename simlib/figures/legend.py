@@ -18,6 +18,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "theory": {"ls": DASHED},
     "level": {"ls": DASHED},
     "upright": {"ls": DASHED},
+    "centre": {},
     "guide": {"ls": DOTTED},
     "curve": {"lw": 2.4},
     "faint": {"lw": 1},
@@ -31,6 +32,8 @@ def entries(panels: list[Panel]) -> dict[str, Artist]:
         for layer in panel.layers:
             if layer.shades is not None:
                 series |= _swatches(layer.label, layer.shades)
+            elif layer.mark == "ring":
+                conventions[layer.label] = _handle(layer, panel)
             elif layer.listed and layer.label not in series:
                 series[layer.label] = _handle(layer, panel)
             conventions = _conventions(layer, panel) | conventions
@@ -49,13 +52,11 @@ def _handle(layer: Layer, panel: Panel) -> Artist:
     if layer.mark == "ring":
         return _line(layer.colour, ls="", marker="o", mfc="none", ms=12, mew=1.5)
     if layer.mark in _STYLES:
-        return _line(layer.colour, **_STYLES[layer.mark])
+        return _line(layer.colour, **({"lw": 1.2} if layer.pale else _STYLES[layer.mark]))
     return _line(layer.colour, marker=layer.marker, ls="-" if layer.mark == "line" else "")
 
 
 def _swatches(label: str, shades: Shades) -> dict[str, Artist]:
-    if shades.classes:
-        return {}
     cmap, norm = colours_of(shades)
     values = (np.geomspace if shades.log else np.linspace)(shades.low, shades.high, 4)
     words = [number(value, 2) for value in values]

@@ -8,7 +8,7 @@ import numpy as np
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.colors import Colormap, ListedColormap, LogNorm, Normalize
+from matplotlib.colors import Colormap, LogNorm, Normalize
 
 from simlib.figures.chart import Layer, Panel, Shades
 from simlib.figures.palette import INK, SERIES
@@ -62,12 +62,8 @@ def marks_overflow(layer: Layer) -> bool:
 
 
 def colours_of(shades: Shades) -> tuple[Colormap, Normalize]:
-    if shades.classes:
-        count = len(shades.classes)
-        tints = [sns.light_palette(SERIES[k % len(SERIES)], 8)[1] for k in range(count)]
-        return ListedColormap(tints), Normalize(-0.5, count - 0.5)
     norm = (LogNorm if shades.log else Normalize)(shades.low, shades.high, clip=True)
-    return sns.color_palette("crest" if shades.log else "mako_r", as_cmap=True), norm
+    return sns.color_palette("crest", as_cmap=True), norm
 
 
 def _xy(layer: Layer) -> tuple[Any, Any]:
@@ -75,9 +71,14 @@ def _xy(layer: Layer) -> tuple[Any, Any]:
 
 
 def _line(pen: Pen, layer: Layer) -> None:
-    bold = layer.colour == INK
-    style = {"lw": 2.3 if bold else 1.7, "alpha": 0.25 if layer.pale else 1, "zorder": 3 + bold / 2}
-    pen.plot(*_xy(layer), color=layer.colour, label=layer.label, **style)
+    """Faint where it leads to a median, which is not the same kind of number as its neighbours."""
+    (x, y), heavy, bold = _xy(layer), is_heavy(layer.data), layer.colour == INK
+    style = {"color": layer.colour, "lw": 2.3 if bold else 1.7, "zorder": 3 + bold / 2}
+    if layer.pale or heavy.any():
+        wild = heavy & (off_scale(layer, pen.panel.y) < 0)
+        pen.plot(x, np.where(wild, np.nan, y), alpha=0.25 if layer.pale else 0.45, **style)
+    if not layer.pale:
+        pen.plot(x, np.where(heavy, np.nan, y), label=layer.label, **style)
     _points(pen, layer, 5.5 if len(layer.data) <= 20 else 3.5)
 
 
@@ -106,7 +107,7 @@ def _bars(pen: Pen, layer: Layer) -> None:
     heavy = is_heavy(layer.data)
     for own, hatch in ((~heavy, None), (heavy, HATCH)):
         if own.any():
-            style = {"facecolors": layer.colour, "edgecolors": "white", "linewidths": 0.5}
+            style = {"facecolors": layer.colour, "edgecolors": "white", "linewidths": 0}
             bars = PolyCollection(boxes[own], hatch=hatch, zorder=2, **style)
             pen.ax.add_collection(bars, autolim=False)
     _whiskers(pen, layer, INK)
@@ -126,9 +127,10 @@ def _guide(pen: Pen, layer: Layer) -> None:
 
 
 def _level(pen: Pen, layer: Layer) -> None:
-    style = {"lw": 0.9} if layer.mark == "zero" else {"lw": 1.6, "ls": DASHED}
+    solid = layer.mark in ("zero", "centre")
+    style = {"lw": 0.9 if layer.mark == "zero" else 1.6, "ls": "-" if solid else DASHED}
     (x,), (y,) = _xy(layer)
-    if layer.mark == "upright":
+    if layer.mark in ("upright", "centre"):
         pen.rule(x, False, color=layer.colour, zorder=4, **style)
     elif not off_scale(layer, pen.panel.y)[0]:
         pen.rule(y, True, color=layer.colour, zorder=2.2, **style)
@@ -187,20 +189,20 @@ def _tiles(pen: Pen, layer: Layer) -> None:
     texts[y, x] = layer.data["text"]
     cmap, norm = colours_of(layer.shades)
     inches = pen.ax.bbox.width / pen.ax.figure.dpi / shape[1]
-    size = min(11.5, inches * 72 / (0.68 * max(map(len, texts.flat)) or 1))
+    size = min(11.5, inches * 72 / (0.66 * max(map(len, texts.flat)) or 1))
     style = {"cmap": cmap, "norm": norm, "cbar": False, "linewidths": 0.6 * (shape[1] < 40)}
     words = {"annot": texts if texts.any() else None, "fmt": "", "annot_kws": {"size": size}}
     sns.heatmap(values, xticklabels=False, yticklabels=False, ax=pen.ax, **style, **words)
 
 
 def _regions(pen: Pen, layer: Layer) -> None:
-    assert layer.shades is not None
-    x, y, values = grid_of(layer.data)
-    cmap, norm = colours_of(layer.shades)
+    x, y, places = grid_of(layer.data)
+    tints = np.array([*(sns.light_palette(colour, 8)[1] for colour in SERIES), (1, 1, 1)])
+    image = tints[np.nan_to_num(places % len(SERIES), nan=-1).astype(int)]
     dx, dy = (x[1] - x[0]) / 2, (y[1] - y[0]) / 2
     extent = (x[0] - dx, x[-1] + dx, y[0] - dy, y[-1] + dy)
     style: dict[str, Any] = {"origin": "lower", "aspect": "auto", "interpolation": "none"}
-    pen.ax.imshow(cmap(norm(values)), extent=extent, zorder=1, **style)
+    pen.ax.imshow(image, extent=extent, zorder=1, **style)
 
 
 def _overflow(pen: Pen, layer: Layer) -> None:
@@ -227,6 +229,7 @@ _PAINTERS: dict[str, Callable[[Pen, Layer], None]] = {
     "level": _level,
     "zero": _level,
     "upright": _level,
+    "centre": _level,
     "curve": _curve,
     "faint": _faint,
     "sample": _sample,

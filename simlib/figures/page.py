@@ -22,7 +22,7 @@ from simlib.figures.lettering import (
     literal,
     width_of,
 )
-from simlib.figures.palette import INK
+from simlib.figures.palette import INK, MUTED
 from simlib.figures.panels import (
     across_label_of,
     across_ticks,
@@ -32,7 +32,6 @@ from simlib.figures.panels import (
 )
 
 WIDTH, MARGIN, GAP, PAD = 10.0, 0.22, 0.24, 0.07
-MUTED = "#555555"
 _HEIGHT_BY_COLUMNS = {1: 3.9, 2: 3.1, 3: 2.7, 4: 2.2}
 # For names in scripts that the main font lacks, where one of them is installed.
 _FALLBACKS = ("Noto Sans CJK JP", "Hiragino Sans", "Microsoft YaHei", "WenQuanYi Zen Hei")

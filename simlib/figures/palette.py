@@ -6,6 +6,7 @@ The hues are those of Okabe and Ito and of Paul Tol, chosen to stay apart for co
 from zlib import crc32
 
 INK = "#222222"
+MUTED = "#555555"
 GREY = "#8a8a8a"
 BLUE = "#0072b2"
 SKY = "#56b4e9"

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import matplotlib.style
+import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -109,6 +110,17 @@ def _house_style() -> Iterator[None]:
         yield
 
 
+def _paletted(canvas: FigureCanvasAgg) -> Image.Image:
+    """A palette makes the file a third of the size, and the report holds every figure."""
+    image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    image = image.quantize(256, Image.Quantize.FASTOCTREE)
+    # The quantiser averages the paper with the palest greys.
+    palette = np.reshape(image.getpalette() or [], (-1, 3))
+    palette[image.getpixel((0, 0))] = 255
+    image.putpalette(palette.ravel().tolist())
+    return image
+
+
 def _files(chart: Chart) -> dict[str, bytes]:
     chart = settled(chart)
     png, pdf = BytesIO(), BytesIO()
@@ -117,10 +129,7 @@ def _files(chart: Chart) -> dict[str, bytes]:
         canvas = FigureCanvasAgg(figure)
         draw_chart(figure, chart)
         canvas.draw()
-        image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
-        # A palette makes the file a third of the size, and the report holds every figure.
-        image = image.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
-        image.save(png, "png", dpi=(DPI, DPI))
+        _paletted(canvas).save(png, "png", dpi=(DPI, DPI))
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Title": chart.title})
     words = {"title": chart.title, "alt": alternative_text(chart), "caption": caption(chart)}
     return {

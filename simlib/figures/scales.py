@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from simlib.figures.chart import Axis, Chart, Layer, Panel
-from simlib.figures.series import floats, is_heavy
+from simlib.figures.series import below_gap, floats, is_heavy
 from simlib.figures.wording import number
 
 # In units of the typical size of a value: where a linear scale ends, and a logarithmic one.
@@ -16,7 +16,9 @@ _LINEAR_FENCE, _LOG_FENCE = 25, 1e4
 _WIDE = 20
 # Heavy-tailed cells and theory may stretch the range that the other values need, by this factor.
 _STRETCH = 2
-_FOLLOWERS = ("theory", "ticks", "guide", "ring", "band", "faint")
+_ROUNDING = 1e-12
+_ESTIMATES = ("line", "points", "bars")
+_FOLLOWERS = ("ticks", "guide", "ring", "band", "faint")
 
 
 def settled(chart: Chart) -> Chart:
@@ -61,8 +63,8 @@ def _value_axis(axis: Axis, layers: list[Layer]) -> Axis:
     if axis.limits is not None:
         return _with_ticks(replace(axis, log=bool(axis.log)))
     firm, loose = _values(layers)
-    log = _wants_log(firm) if axis.log is None else axis.log and bool((firm > 0).any())
-    low, high = _log_range(firm, loose) if log else _linear_range(firm, loose, axis)
+    log = _wants_log(firm, layers) if axis.log is None else axis.log and bool((firm > 0).any())
+    low, high = _log_range(firm, loose, layers) if log else _linear_range(firm, loose, layers, axis)
     return _with_ticks(replace(axis, log=log, limits=(low, high)))
 
 
@@ -70,46 +72,66 @@ def _values(layers: list[Layer]) -> tuple[Any, Any]:
     """The values that set the range, and those that may only stretch it."""
     firm, loose = [np.empty(0)], [np.empty(0)]
     for layer in layers:
-        y, follows = heights(layer), is_heavy(layer.data) | (layer.mark in _FOLLOWERS)
+        y, follows = heights(layer), is_heavy(layer.data) | _follows(layer)
         base = np.nan_to_num(floats(layer.data, "base"))
         loose += [y[follows], base + floats(layer.data, "low"), base + floats(layer.data, "high")]
         if layer.mark != "zero":
             firm.append(y[~follows])
-        if layer.mark in ("line", "points", "bars") and follows.any():
-            # A series that is heavy-tailed throughout still gets its nearest value on the scale.
-            firm.append(y[[np.argmin(np.nan_to_num(np.abs(y), nan=np.inf))]])
     known, others = (_finite(np.concatenate(values)) for values in (firm, loose))
+    known = np.append(known, _typical_heavy(layers))
     return (known if len(known) else _usable(others, False)), others
 
 
-def _wants_log(values: Any) -> bool:
-    positive = values[values > 1e-12 * values.max()]
-    if len(positive) < max(0.7 * len(values), 2) or values.min() < -np.median(positive):
+def _typical_heavy(layers: list[Layer]) -> Any:
+    """Where heavy tails are the rule, half of those values get onto the scale."""
+    series = [layer for layer in layers if layer.mark in (*_ESTIMATES, "curve")]
+    heavy = _finite(np.concatenate([[], *(heights(s)[is_heavy(s.data)] for s in series)]))
+    if not len(heavy) or len(heavy) < 0.4 * sum(len(layer.data) for layer in series):
+        return np.empty(0)
+    return heavy[np.argsort(np.abs(heavy), kind="stable")[[len(heavy) // 2]]]
+
+
+def _follows(layer: Layer) -> bool:
+    return layer.mark in _FOLLOWERS or (layer.mark == "theory" and not layer.listed)
+
+
+def _wants_log(firm: Any, layers: list[Layer]) -> bool:
+    """Whether nearly all values are positive, and most would crowd the foot of a linear scale."""
+    heavy = [heights(layer)[is_heavy(layer.data)] for layer in layers if layer.mark in _ESTIMATES]
+    values = _finite(np.concatenate([firm, *heavy]))
+    positive = values[values > _ROUNDING * np.quantile(np.abs(values), 0.75, method="lower")]
+    if len(positive) < max(0.8 * len(values), 2) or not (firm > 0).any():
         return False
-    kept = positive[positive <= _LOG_FENCE * _typical(positive)]
-    return bool(kept.max() > _WIDE * np.quantile(kept, 0.25))
+    if firm.min() < -np.median(positive):
+        return False
+    steady = firm[firm <= _LOG_FENCE * _typical(positive)].max(initial=0)
+    top = max(steady, np.quantile(positive, 0.95, method="lower"))
+    return bool(top > _WIDE * np.quantile(positive, 0.25))
 
 
-def _log_range(firm: Any, loose: Any) -> tuple[float, float]:
-    firm = firm[firm > 1e-12 * _typical(firm[firm > 0])]
-    typical = _typical(firm)
-    firm = firm[(firm <= typical * _LOG_FENCE) & (firm >= typical / _LOG_FENCE)]
-    low, high = firm.min(), firm.max()
-    near = np.append(loose[(loose >= low / _STRETCH) & (loose <= high * _STRETCH**3)], firm)
+def _log_range(firm: Any, loose: Any, layers: list[Layer]) -> tuple[float, float]:
+    # An estimate that cannot be told from zero says nothing about where the scale should end.
+    unsure = [heights(layer)[floats(layer.data, "low") <= 0] for layer in layers]
+    firm = firm[firm > _ROUNDING * np.quantile(firm[firm > 0], 0.75, method="lower")]
+    sure = firm[~np.isin(firm, np.concatenate(unsure))]
+    typical = _typical(sure if len(sure) else firm)
+    kept = np.append(sure[(sure <= typical * _LOG_FENCE) & (sure >= typical / _LOG_FENCE)], typical)
+    kept = np.append(kept, np.abs(heavy := _typical_heavy(layers))[heavy != 0])
+    loose = np.concatenate([loose, firm, kept])
+    near = loose[(loose >= kept.min() / _STRETCH) & (loose <= kept.max() * _STRETCH**4)]
     return _padded(near.min(), near.max(), True, 0.06)
 
 
-def _linear_range(firm: Any, loose: Any, axis: Axis) -> tuple[float, float]:
-    sizes = np.abs(firm[np.abs(firm) > 1e-12 * np.median(np.abs(firm))])
-    if len(sizes) and not axis.percent:
-        # Cut at the first wide gap above the upper quartile, so that a steady rise stays whole.
-        upper = np.sort(sizes[sizes >= np.quantile(sizes, 0.75, method="lower")])
-        gaps = np.flatnonzero(upper[1:] > _LINEAR_FENCE * upper[:-1])
-        firm = firm[np.abs(firm) <= upper[gaps[0] if len(gaps) else -1]]
+def _linear_range(firm: Any, loose: Any, layers: list[Layer], axis: Axis) -> tuple[float, float]:
+    if not axis.percent:
+        firm = firm[np.abs(firm) <= below_gap(np.abs(firm), 0.75, _LINEAR_FENCE)]
+    firm = np.append(firm, _typical_heavy(layers))
     firm = np.append(firm, 0.0) if axis.from_zero else firm
     low, high = firm.min(), firm.max()
-    room = (_STRETCH - 1) * ((high - low) or abs(high))
-    near = np.append(loose[(loose >= low - room) & (loose <= high + room)], firm)
+    room = (_STRETCH - 1) * ((high - low) or abs(high) or np.abs(loose).max(initial=0))
+    # Where nothing steady is negative, an unsteady value earns little room below zero.
+    floor = max(low - room, -0.15 * room) if low > -0.02 * room else low - room
+    near = np.append(loose[(loose >= floor) & (loose <= high + room)], firm)
     return _padded(near.min(), near.max(), False, 0.06)
 
 
@@ -135,9 +157,9 @@ def _padded(low: float, high: float, log: bool, share: float) -> tuple[float, fl
 
 
 def _with_ticks(axis: Axis) -> Axis:
-    if axis.ticks or axis.named:
-        return axis
     low, high = limits_of(axis)
+    if axis.ticks or axis.named:
+        return replace(axis, ticks=tuple(tick for tick in axis.ticks if low <= tick[0] <= high))
     places = _log_ticks(low, high) if axis.log else []
     if len(places) < 2:
         locator = MaxNLocator(6, steps=[1, 2, 5, 10], integer=axis.whole, min_n_ticks=3)

@@ -47,9 +47,13 @@ def shown(rows: pd.DataFrame) -> Any:
     return np.where(_by_median(rows), floats(rows, "median"), floats(rows, "estimate"))
 
 
-def quoted(rows: pd.DataFrame, place: int = 0) -> str:
+def quoted(rows: pd.DataFrame, place: int = 0, digits: int = 3) -> str:
     """A row's value for a title, as it is drawn."""
-    text = number(shown(rows)[place])
+    value = shown(rows)[place]
+    reach = 0 if is_heavy(rows)[place] else Z * floats(rows, "mcse")[place]
+    if rows["quantity"].iloc[place] == "bias2" and reach > 0 and value <= reach:
+        return "about 0"
+    text = number(value, digits)
     if _by_median(rows)[place]:
         return f"{text} (median)"
     return f"{text} (heavy tails)" if is_heavy(rows)[place] else text
@@ -58,6 +62,19 @@ def quoted(rows: pd.DataFrame, place: int = 0) -> str:
 def least(rows: pd.DataFrame) -> pd.DataFrame:
     """The row with the least mean. A median would flatter a heavy-tailed cell."""
     return rows.iloc[[int(np.argmin(floats(rows, "estimate")))]]
+
+
+def below_gap(sizes: Any, share: float, ratio: float) -> float:
+    """The size under the first gap of this ratio, above that share of the sizes; or the greatest.
+
+    Only a gap cuts, so that a steady rise stays whole.
+    """
+    sizes = np.sort(sizes[sizes > 1e-12 * np.quantile(sizes, 0.9, method="lower")])
+    if not len(sizes):
+        return 0.0
+    upper = sizes[int(np.ceil(share * len(sizes))) - 1 :]
+    gaps = np.flatnonzero(upper[1:] > ratio * upper[:-1])
+    return float(upper[gaps[0] if len(gaps) else -1])
 
 
 def estimates(rows: pd.DataFrame, x: Any) -> pd.DataFrame:
@@ -94,13 +111,13 @@ def grid_of(data: pd.DataFrame) -> tuple[Any, Any, Any]:
 def with_theory(
     rows: pd.DataFrame, x: Any, label: str, colour: str, mark: Mark = "line", marker: str = "o"
 ) -> list[Layer]:
-    """A series, and its closed form wherever the rows have one that is not the estimate itself."""
+    """A series, and its closed form unless that is a lone point on a long line."""
     if rows.empty:
         return []
     theory = floats(rows, "theory")
-    known = np.isfinite(theory) & (floats(rows, "mcse") != 0)
+    known = np.isfinite(theory) & (rows["quantity"] != "noise").to_numpy(bool)
     series = Layer(mark, label, colour, estimates(rows, x), marker, pale=known.mean() > 0.5)
-    if not known.any():
+    if known.sum() < (2 if mark == "line" and len(rows) > 3 else 1):
         return [series]
     data = xy(x, theory).sort_values("x", kind="stable")
     dashed: Mark = "theory" if mark == "line" and known.sum() > 1 else "ticks"

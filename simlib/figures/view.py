@@ -1,6 +1,7 @@
 """An experiment's tables, with each cell named in words."""
 
 import json
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ import pandas as pd
 
 from simlib.figures.chart import NothingToDraw
 from simlib.figures.palette import colour_of, estimator_colours, words_for
-from simlib.figures.wording import digits_for, joined, setting
+from simlib.figures.wording import digits_for, joined, parameter, setting, shortened
 from simlib.outline import ModelOutline, Outline
 
 if TYPE_CHECKING:
@@ -18,8 +19,10 @@ if TYPE_CHECKING:
 # Columns of words. A candidate is one grid point of one model; a family is the candidates that
 # differ only in complexity. A factor's column is its vary_ column, with @ in front.
 CANDIDATE, FAMILY, LOSS, SIZE = "@candidate", "@family", "@loss", "@n"
-# The place of a candidate's complexity in its grid, and its rank from simple to rich.
-STEP, RICHNESS = "@step", "@richness"
+# A candidate's complexity: in words, as a place in its grid, and as a rank from simple to rich.
+COMPLEXITY, STEP, RICHNESS = "@complexity", "@step", "@richness"
+_LONGEST_LABEL, _LONGEST_LEVEL = 30, 22
+_OF_A_CANDIDATE = (CANDIDATE, FAMILY, COMPLEXITY, STEP, RICHNESS)
 
 
 class View:
@@ -31,6 +34,7 @@ class View:
         self.factors = [f"@vary_{name}" for name in self.outline.factors]
         self.conditions = [LOSS, *self.factors]
         self.settings = [*self.conditions, SIZE]
+        self.labels = shortened(self.outline.models, _LONGEST_LABEL)
         self._colours = estimator_colours([*self.outline.risks, "oracle"])
 
     @cached_property
@@ -42,22 +46,17 @@ class View:
         """The summary's rows that have a value."""
         return self.summary[self.summary["estimate"].notna()]
 
-    def table(self, key: str, model: str = "model") -> pd.DataFrame:
+    def table(self, key: str) -> pd.DataFrame:
         """A stored table with the columns of words, in the order of n."""
+        return self._in_words(getattr(self.experiment, key))
+
+    def table_for(self, key: str, cells: pd.DataFrame) -> pd.DataFrame:
+        """The same, for these cells of one setting. Curves can run to millions of rows."""
         frame = getattr(self.experiment, key)
-        if "n" in frame:
-            frame = frame.sort_values("n", kind="stable")
-        words = {}
-        if "n" in frame:
-            words[SIZE] = _mapped(frame["n"], lambda n: f"n = {setting(n)}")
-        if "loss" in frame:
-            words[LOSS] = _mapped(frame["loss"], words_for)
-        for name, levels in self.outline.factors.items():
-            if f"vary_{name}" in frame:
-                words[f"@vary_{name}"] = _levels_in_words(frame[f"vary_{name}"], name, levels)
-        if "params" in frame and len(frame):
-            words |= self._candidates(frame[model], frame["params"])
-        return frame.assign(**words).reset_index(drop=True)
+        for column in ("n", "model", "params"):
+            if column in frame:
+                frame = frame[frame[column].isin(cells[column].unique())]
+        return within(self._in_words(frame), cells.iloc[0], self.settings)
 
     def rows(self, *quantities: str) -> pd.DataFrame:
         """The summary's rows of these quantities that have a value."""
@@ -103,30 +102,43 @@ class View:
         return self._colours.get(quantity.removesuffix("_risk")) or colour_of(quantity)
 
     def model_of(self, rows: pd.DataFrame) -> ModelOutline:
-        return self.outline.models[
-            rows["picked_model" if "picked_model" in rows else "model"].iloc[0]
-        ]
+        return self.outline.models[_models(rows).iloc[0]]
+
+    def _in_words(self, frame: pd.DataFrame) -> pd.DataFrame:
+        if "n" in frame:
+            frame = frame.sort_values("n", kind="stable")
+        words = {}
+        if "n" in frame:
+            words[SIZE] = _mapped(frame["n"], lambda n: f"n = {setting(n)}")
+        if "loss" in frame:
+            words[LOSS] = _mapped(frame["loss"], words_for)
+        for name, levels in self.outline.factors.items():
+            if f"vary_{name}" in frame:
+                words[f"@vary_{name}"] = _levels_in_words(frame[f"vary_{name}"], name, levels)
+        if "params" in frame and len(frame):
+            words |= self._candidates(_models(frame), frame["params"])
+        return frame.assign(**words).reset_index(drop=True)
 
     def _candidates(self, models: pd.Series, params: pd.Series) -> dict[str, Any]:
         codes, pairs = pd.MultiIndex.from_arrays([models, params]).factorize()
         named = [self._candidate(str(label), json.loads(text)) for label, text in pairs]
-        columns = zip((CANDIDATE, FAMILY, STEP, RICHNESS), zip(*named, strict=True), strict=True)
+        columns = zip(_OF_A_CANDIDATE, zip(*named, strict=True), strict=True)
         return {name: np.array(values)[codes] for name, values in columns}
 
-    def _candidate(self, label: str, point: dict[str, Any]) -> tuple[str, str, int, float]:
-        model = self.outline.models[label]
+    def _candidate(self, label: str, point: dict[str, Any]) -> tuple[str, str, str, int, float]:
+        model, label = self.outline.models[label], self.labels[label]
         words = {
-            name: f"{name} = {setting(point.get(name), digits_for(grid))}"
+            name: parameter(name, point.get(name), digits_for(grid))
             for name, grid in model.grids.items()
             if len(grid) > 1
         }
         name = label if len(self.outline.models) > 1 or not words else ""
         others = [text for key, text in words.items() if key != model.complexity]
-        candidate, family = joined(name, *words.values()), joined(name, *others) or label
+        candidate, family = _with(name, [*words.values()]), _with(name, others) or label
         if model.complexity is None:
-            return candidate, family, 0, 0
+            return candidate, family, candidate, 0, 0
         step = steps_of(model).index(point[model.complexity])
-        return candidate, family, step, step * (model.direction or 1)
+        return candidate, family, words[model.complexity], step, step * (model.direction or 1)
 
 
 def steps_of(model: ModelOutline) -> list[Any]:
@@ -149,11 +161,21 @@ def within(frame: pd.DataFrame, row: pd.Series, columns: list[str]) -> pd.DataFr
     return frame[keep]
 
 
-def _mapped(column: pd.Series, words: Any) -> Any:
+def _models(rows: pd.DataFrame) -> pd.Series:
+    return rows["picked_model" if "picked_model" in rows else "model"]
+
+
+def _with(name: str, parameters: list[str]) -> str:
+    return " with ".join(filter(None, [name, joined(*parameters)]))
+
+
+def _mapped(column: pd.Series, words: Callable[[Any], str]) -> Any:
     codes, values = pd.factorize(column, use_na_sentinel=False)
     return np.array([words(value) for value in values], dtype=object)[codes]
 
 
 def _levels_in_words(column: pd.Series, name: str, levels: list[Any]) -> Any:
     digits = digits_for(levels)
-    return _mapped(column, lambda level: f"{name} = {setting(level, digits)}")
+    short = shortened([setting(level, digits) for level in levels], _LONGEST_LEVEL)
+    start = f"{shortened([name], _LONGEST_LEVEL)[name]} = "
+    return _mapped(column, lambda level: start + short.get(text := setting(level, digits), text))

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any
 
+# Parameters that read as plain English before a number.
+_NOUNS = ("degree", "depth")
+
 
 def number(value: float, digits: int = 3) -> str:
     if not math.isfinite(value):
@@ -45,6 +48,23 @@ def setting(value: Any, digits: int = 3) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "none"
     return str(value).removeprefix("=")
+
+
+def shortened(names: Iterable[str], most: int) -> dict[str, str]:
+    """Each name without its middle if it is too long, unless two would then read the same."""
+    names = list(dict.fromkeys(names))
+    head, tail = most // 2, (most - 1) // 2
+    short = [name if len(name) <= most else f"{name[:head]}…{name[-tail:]}" for name in names]
+    return dict(zip(names, short if len(set(short)) == len(names) else names, strict=True))
+
+
+def parameter(name: str, value: Any, digits: int = 3) -> str:
+    return f"{name}{' ' if name in _NOUNS else ' = '}{setting(value, digits)}"
+
+
+def sentence(text: str) -> str:
+    """With a capital, unless it starts with a name that the user chose."""
+    return text[0].upper() + text[1:] if text.partition(" ")[0] in _NOUNS else text
 
 
 def listed(words: Sequence[str]) -> str:

@@ -1,6 +1,7 @@
 """Each figure of the catalogue, as a function from an experiment's tables to a `Chart`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from simlib.figures.chart import Chart, NothingToDraw
 from simlib.figures.charts import (
@@ -18,6 +19,7 @@ from simlib.figures.charts import (
     selection,
 )
 from simlib.figures.view import View
+from simlib.figures.wording import joined, listed, sentence
 
 BUILDERS: dict[str, Callable[[View], Chart]] = {
     "diagnosis": diagnosis.diagnosis,
@@ -51,9 +53,36 @@ BUILDERS: dict[str, Callable[[View], Chart]] = {
 def chart_of(view: View, name: str) -> Chart:
     """Where the tables hold nothing for it, a chart without panels that says why."""
     try:
-        return BUILDERS[name](view)
+        chart = BUILDERS[name](view)
     except NothingToDraw as nothing:
         return Chart("There is nothing to draw", [], _reason(view, str(nothing)))
+    # A lone model's candidates go by their parameters, so it may not have been named yet.
+    lone = next(iter(view.labels.values())) if len(view.outline.models) == 1 else ""
+    subtitle = (
+        chart.subtitle
+        if f", {lone}, " in f", {chart.subtitle}, ".replace(" with ", ", ")
+        else joined(lone, chart.subtitle)
+    )
+    panels = [replace(panel, heading=sentence(panel.heading)) for panel in chart.panels]
+    notes = chart.notes + _gaps(view)
+    return replace(
+        chart, title=sentence(chart.title), subtitle=subtitle, panels=panels, notes=notes
+    )
+
+
+def _gaps(view: View) -> list[str]:
+    """What no figure of the experiment can show."""
+    if not view.outline.models:
+        return []
+    risks = view.summary[view.summary["quantity"].isin(view.risks)]
+    known = risks[risks["estimate"].notna()]
+    lost = [short for label, short in view.labels.items() if label not in set(known["model"])]
+    notes = [f"There are no results for {listed(lost)}."] if lost else []
+    if risks[risks["model"].isin(known["model"])]["estimate"].isna().any():
+        notes.append("Where a value is missing, summary.csv says why.")
+    if (known["failed"] > 0).any():
+        notes.append("Some fits failed; values are of those that succeeded.")
+    return notes
 
 
 def _reason(view: View, reason: str) -> str:

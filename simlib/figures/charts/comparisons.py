@@ -126,6 +126,14 @@ def _range_title(view: View, rows: pd.DataFrame) -> str:
     return f"The mean of {measure} runs from {quoted(rows, low)} to {quoted(rows, high)}{where}"
 
 
+def _disagreement(rows: pd.DataFrame) -> str:
+    """The estimate of the risk that differs most between the candidates, if any does."""
+    own = max((own for _, own in rows.groupby("quantity")), key=lambda own: np.ptp(shown(own)))
+    low, high = int(np.argmin(shown(own))), int(np.argmax(shown(own)))
+    risk = lower(words_for(own["quantity"].iloc[0]))
+    return f", yet the {risk} runs from {quoted(own, low)} to {quoted(own, high)}" * (low != high)
+
+
 def _winners(parts: Facets, scores: list[pd.DataFrame]) -> str:
     bests = [least(own) for own in scores]
     names = [best[CANDIDATE].iloc[0] for best in bests]
@@ -137,7 +145,7 @@ def _winners(parts: Facets, scores: list[pd.DataFrame]) -> str:
             title += f" and an empirical risk of {quoted(empirical)}"
         return title + aside(where)
     if np.ptp(floats(scores[0], "estimate")) == 0 and len(scores[0]) > 1:
-        return f"All have the same {risk}: {quoted(bests[0])}{aside(where)}"
+        return f"All have a {risk} of {quoted(bests[0])}{_disagreement(rows)}{aside(where)}"
     other = next((place for place in range(len(names))[::-1] if names[place] != names[0]), None)
     if other is not None:
         elsewhere = parts.parts[other][0]

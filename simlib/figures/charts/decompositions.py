@@ -12,8 +12,27 @@ from simlib.figures.charts.learning import contrasted
 from simlib.figures.choosing import examples_of, left_out, telling_size
 from simlib.figures.facets import PANELS, facets, room_for, spread
 from simlib.figures.palette import colour_of, words_for
-from simlib.figures.series import by_quantity, estimates, floats, quoted, risk_axis, shown, stacked
-from simlib.figures.view import CANDIDATE, FAMILY, LOSS, RICHNESS, SIZE, STEP, View, of, within
+from simlib.figures.series import (
+    below_gap,
+    by_quantity,
+    estimates,
+    is_heavy,
+    quoted,
+    risk_axis,
+    shown,
+    stacked,
+)
+from simlib.figures.view import (
+    CANDIDATE,
+    COMPLEXITY,
+    FAMILY,
+    LOSS,
+    RICHNESS,
+    SIZE,
+    STEP,
+    View,
+    of,
+)
 from simlib.figures.wording import aside, joined, listed, lower, number
 
 _BIASES = ("bias2", "bias2_plus_noise", "bias_effect")
@@ -22,17 +41,19 @@ _PARTS = ("noise", *_BIASES, *_VARIANCES)
 _SOURCES = ("approximation_error", "estimation_error", "optimisation_error")
 _GROUP = "@group"
 _MOST_BARS = 16
+_ROUNDING = 1e-24
 
 
 def decomposition(view: View) -> Chart:
     rows = _grouped(_split_rows(view), least_steps=4)
     parts = facets(rows, [_GROUP, *view.settings], room_for(rows))
     panels, notes = [], list(parts.notes)
+    wild = bool(is_heavy(parts.rows).mean() > 0.6)
     for name, own in parts:
         if arguments.has_steps(own, 4):
             x = arguments.complexity(view, own)
             layers = by_quantity(view, own, x.of(own), ("true_risk", *_PARTS[::-1]))
-            panels.append(Panel(name, x.axis, risk_axis(own, log=False), layers))
+            panels.append(Panel(name, x.axis, risk_axis(own, log=wild), layers))
         else:
             panels.append(_bars(view, name, own, _PARTS, ["true_risk"], notes))
     name, first = parts.parts[0]
@@ -47,59 +68,84 @@ def decomposition_by_n(view: View) -> Chart:
         Panel(name, x.axis, risk_axis(rows), by_quantity(view, rows, x.of(rows), order))
         for name, rows in parts
     ]
-    name, rows = parts.parts[-1]
+    name, rows = parts.parts[0]
+    variance = rows[rows["quantity"].isin(_VARIANCES)]
+    steady = variance[~is_heavy(variance)]
+    ends = (steady if len(steady) > 1 else variance if len(variance) else rows)[SIZE].iloc[[0, -1]]
     changes = [
-        f"{lower(words_for(quantity))} from {quoted(own)} to {quoted(own, -1)}"
+        f"{lower(words_for(quantity))} from {quoted(own, 0, 2)} to {quoted(own, -1, 2)}"
         for quantity in (*_VARIANCES, *_BIASES)
-        if len(own := of(rows, quantity))
+        if len(own := of(rows[rows[SIZE].isin(ends)], quantity))
     ]
-    title = f"More rows take {listed(changes)}{aside(name)}"
-    return Chart(title, panels, parts.common, notes, lead=len(panels) - 1)
+    title = f"Going from {ends.iloc[0]} to {ends.iloc[1]} takes {listed(changes)}{aside(name)}"
+    if ends.iloc[0] == ends.iloc[1]:
+        title = _largest_part(rows, (*_BIASES, *_VARIANCES)) + aside(joined(name, ends.iloc[0]))
+    return Chart(title, panels, parts.common, notes)
 
 
 def decomposition_along_x(view: View) -> Chart:
-    scores, pointwise = view.scores(), view.table("pointwise")
-    scores = scores[scores[LOSS] == words_for("squared")]
-    if scores.empty or pointwise.empty or of(pointwise, "variance")["estimate"].isna().all():
+    scores = view.scores()
+    if (scores := scores[scores[LOSS] == words_for("squared")]).empty:
         raise NothingToDraw
     setting = facets(scores, view.conditions, 1)
-    scores, notes = telling_size(setting.rows, steady=True)
-    examples = examples_of(scores, PANELS)
-    notes += left_out(len(examples), scores, "the best, and the ends of a grid where space allows")
-    x, y = Axis(view.outline.inputs[0]), Axis("Squared error at that input", log=False)
-    cells = [within(pointwise, e.score.iloc[0], [CANDIDATE, *view.settings]) for e in examples]
-    panels = [
-        Panel(
-            example.name, x, y, [_along(of(cell, part)) for part in ("noise", "bias2", "variance")]
-        )
-        for example, cell in zip(examples, cells, strict=True)
-    ]
-    variance = of(cells[-1], "variance")
-    values = floats(variance, "estimate")
-    if not np.isfinite(values).any():
-        raise NothingToDraw
-    peak = f"{x.label} = {number(variance['x'].iloc[np.nanargmax(values)], 2)}"
-    title = (
-        f"The variance of {examples[-1].name} runs from {number(np.nanmin(values), 2)} "
-        f"to {number(np.nanmax(values), 2)}, which it reaches at {peak}"
-    )
+    scores, notes = telling_size(setting.rows, steady=0.5)
+    steady = scores[~is_heavy(scores)]
+    examples = examples_of(steady if len(steady) else scores, PANELS)
+    notes += left_out(len(examples), scores, "the best, and the ends short of heavy tails")
+    x, y, panels = Axis(view.outline.inputs[0]), Axis("Squared error at x"), []
+    for example in examples:
+        cell = view.table_for("pointwise", example.score).dropna(subset="estimate")
+        if len(of(cell, "variance")):
+            layers = [_along(cell, part) for part in ("noise", "bias2", "variance")]
+            panels.append(Panel(example.name, x, y, layers))
+    if not panels:
+        raise NothingToDraw("a variance takes two replicates.")
     notes += [*setting.notes, "Each panel has its own scale."]
     subtitle = joined(setting.common, scores[SIZE].iloc[0])
+    title = _variance_title(panels[-1])
     return Chart(title, panels, subtitle, notes, shared=False, lead=len(panels) - 1)
+
+
+def _variance_title(panel: Panel) -> str:
+    variance = panel.layers[-1].data
+    low, high = (number(value, 2) for value in (variance["y"].min(), variance["y"].max()))
+    if is_heavy(variance).any():
+        return f"Under heavy tails, the variance of {panel.heading} is unsteady: {low} to {high}"
+    if low == high:
+        return f"The variance of {panel.heading} is {low} at every input"
+    peak = f"{panel.x.label} = {number(variance['x'][variance['y'].idxmax()], 2)}"
+    return f"The variance of {panel.heading} runs from {low} to {high} (at {peak})"
 
 
 def error_sources(view: View) -> Chart:
     beside = ["excess_risk", "bias2"]
-    rows = _alongside(view, view.rows(*_SOURCES), beside)
-    rows = _grouped(rows, least_steps=2)
-    parts = facets(rows, [_GROUP, *view.settings], 4)
+    rows = _grouped(_alongside(view, view.rows(*_SOURCES), beside), least_steps=2)
+    lone = rows[CANDIDATE].nunique() == 1
+    parts = facets(rows, [CANDIDATE, *view.conditions] if lone else [_GROUP, *view.settings], 4)
     notes = list(parts.notes)
-    panels = [_bars(view, name, own, _SOURCES, beside, notes) for name, own in parts]
     panels = [
-        replace(panel, y=replace(panel.y, label="Excess r" + panel.y.label[1:])) for panel in panels
+        _close_up(_bars(view, name, own, _SOURCES, beside, notes), own) for name, own in parts
     ]
     name, first = parts.parts[0]
-    return Chart(_largest_part(first, _SOURCES) + aside(name), panels, parts.common, notes)
+    title = _largest_part(first, _SOURCES) + aside(name)
+    shared = len(parts.rows.drop_duplicates(view.settings)) == 1
+    return Chart(title, panels, parts.common, notes, shared=shared)
+
+
+def _close_up(panel: Panel, rows: pd.DataFrame) -> Panel:
+    """A few classes that miss the truth by far would leave the other stacks too small to read."""
+    y = replace(panel.y, label=f"Excess risk ({rows[LOSS].iloc[0]})")
+    totals = of(rows, "excess_risk")
+    sizes = np.abs(shown(totals))
+    if len(totals) < 4 or not np.isfinite(sizes).all() or panel.sideways:
+        return replace(panel, y=y)
+    cut = sizes > (top := below_gap(sizes, 0.55, 6))
+    if not cut.any() or top == 0 or is_heavy(totals)[cut].all():
+        return replace(panel, y=y)
+    tops = [quoted(totals, place) for place in np.flatnonzero(cut)]
+    step = float(f"{1.5 * top:.1g}")
+    y = replace(y, limits=(-0.15 * step, 1.1 * max(step, top)))
+    return replace(panel, y=y, detail=f"off the scale: {listed(tops)}")
 
 
 def _split_rows(view: View) -> pd.DataFrame:
@@ -133,45 +179,44 @@ def _bars(
     kept = spread(list(dict.fromkeys(rows[CANDIDATE])), _MOST_BARS)
     notes += left_out(len(kept), rows, "evenly spaced")
     rows = rows[rows[CANDIDATE].isin(kept)]
-    upright = arguments.has_steps(rows, 3)
-    x = (
-        arguments.complexity(view, rows, evenly=True, present=True)
-        if upright
-        else arguments.names(rows)
-    )
+    if rows[SIZE].nunique() > 1:
+        x = arguments.sizes(rows, evenly=True)
+    elif arguments.has_steps(rows, 3):
+        x = arguments.complexity(view, rows, evenly=True, present=True)
+    else:
+        x = arguments.names(rows)
     layers = stacked(view, rows, x.of(rows), parts) + by_quantity(
         view, rows, x.of(rows), beside, "points"
     )
     if any(layer.mark == "bars" and layer.data["heavy_tail"].any() for layer in layers):
         notes.append("Medians need not add up.")
-    return Panel(name, x.axis, risk_axis(rows, log=False), layers, sideways=not upright)
+    return Panel(name, x.axis, risk_axis(rows, log=False), layers, sideways=x.is_names)
 
 
-def _along(rows: pd.DataFrame) -> Layer:
-    quantity = rows["quantity"].iloc[0] if len(rows) else "variance"
+def _along(cell: pd.DataFrame, quantity: str) -> Layer:
+    rows = of(cell, quantity)
     return Layer("curve", words_for(quantity), colour_of(quantity), estimates(rows, rows["x"]))
 
 
 def _largest_part(rows: pd.DataFrame, parts: tuple[str, ...]) -> str:
-    """Which part is the largest, from the simplest candidate to the richest."""
+    """Which part is the largest, from the simplest candidate to the richest, or as n grows."""
     rows = rows[rows["quantity"].isin(parts)]
-    ordered = arguments.has_steps(rows)
-    rows = rows.sort_values(RICHNESS, kind="stable") if ordered else rows
+    column = SIZE if rows[SIZE].nunique() > 1 else CANDIDATE
+    if arguments.has_steps(rows):
+        rows, column = rows.sort_values(RICHNESS, kind="stable"), COMPLEXITY
+    if not np.abs(shown(rows)).max() > _ROUNDING:
+        return "Every part is 0, to rounding"
     largest: dict[str, tuple[float, str]] = {}
-    for name, quantity, value in zip(rows[CANDIDATE], rows["quantity"], shown(rows), strict=True):
+    for name, quantity, value in zip(rows[column], rows["quantity"], shown(rows), strict=True):
         largest[name] = max(largest.get(name, (-np.inf, "")), (value, quantity))
     runs = [(part, list(names)) for part, names in groupby(largest, lambda name: largest[name][1])]
-    first, last = words_for(runs[0][0]), lower(words_for(runs[-1][0]))
+    (part, names), first = runs[0], words_for(runs[0][0])
     if len(runs) == 1:
-        others = [lower(words_for(q)) for q in rows["quantity"].unique() if q != runs[0][0]]
-        scope = f"for {runs[0][1][0]}" if len(largest) == 1 else "throughout"
-        return (
-            f"{first} outweighs {listed(others)} {scope}"
-            if others
-            else f"{first} is the only part known"
-        )
-    if len(runs) == 2 and ordered:
-        return f"{first} dominates up to {runs[0][1][-1]}, and {last} from {runs[1][1][0]}"
-    other = next(run for run in runs[::-1] if run[0] != runs[0][0])
-    second = lower(words_for(other[0]))
-    return f"{first} dominates for {runs[0][1][0]}, and {second} for {other[1][-1]}"
+        others = [lower(words_for(q)) for q in rows["quantity"].unique() if q != part]
+        scope = f"for {names[0]}" if len(largest) == 1 else "throughout"
+        return f"{first} outweighs {listed(others) or 'the rest'} {scope}"
+    other, later = next(run for run in runs[::-1] if run[0] != part)
+    second = lower(words_for(other))
+    if len(runs) == 2 and len(largest) > 2 and column != CANDIDATE:
+        return f"{first} dominates up to {names[-1]}, and {second} from {later[0]}"
+    return f"{first} dominates for {names[0]}, and {second} for {later[len(later) // 2]}"

@@ -11,7 +11,7 @@ from simlib.figures import arguments
 from simlib.figures.catalogue import estimators_of
 from simlib.figures.chart import Axis, Chart, Layer, Mark, Panel, categories
 from simlib.figures.choosing import best_overall
-from simlib.figures.facets import facets
+from simlib.figures.facets import Facets, facets
 from simlib.figures.palette import GREY, INK, words_for
 from simlib.figures.series import (
     MARKERS,
@@ -75,15 +75,29 @@ def estimators(view: View) -> Chart:
         )
         for (heading, label), layers in zip(headings.items(), columns, strict=True)
     ]
-    name, first = cells.parts[0]
-    errors, names = _error(first), [words_for(q.removesuffix("_error")) for q in first["quantity"]]
-    low, high = np.argsort(np.nan_to_num(errors, nan=np.inf), kind="stable")[[0, -1]]
-    title = f"The typical error is {number(errors[low], 2)} for {names[low]}"
-    if low != high:
-        best, worst = (number(errors[place], 2) for place in (low, high))
-        title = f"{names[low]} errs least, by {best}, and {names[high]} most, by {worst}"
     notes += [*cells.notes, _ERRORS, _SPREADS]
-    return Chart(title + aside(name), panels, cells.common, notes, columns=4, lead=2)
+    return Chart(_error_title(cells), panels, cells.common, notes, columns=4, lead=2)
+
+
+def _error_title(cells: Facets) -> str:
+    """Of the estimators in the first cell or, where it has only one, of that one in each cell."""
+    name, first = cells.parts[0]
+    errors = {
+        words_for(q.removesuffix("_error")): e
+        for q, e in zip(first["quantity"], _error(first), strict=True)
+    }
+    if len(errors) == 1 and len(cells) > 1:
+        errors, name = {name: _error(own)[0] for name, own in cells}, ""
+    known = sorted((error, words) for words, error in errors.items() if np.isfinite(error))
+    if not known:
+        return "One replicate is too few to give an estimator's error"
+    ends = dict.fromkeys(
+        f"{number(error, 2)} for {words}" for error, words in (known[0], known[-1])
+    )
+    heavy = "from quantiles" if is_heavy(first if name else cells.rows).any() else ""
+    name = joined(heavy, name)
+    verb = "runs from" if len(ends) > 1 else "is"
+    return f"The root mean square error {verb} {' to '.join(ends)}{aside(name)}"
 
 
 def estimators_by_factor(view: View) -> Chart:

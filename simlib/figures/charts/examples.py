@@ -1,81 +1,20 @@
 """Fitted curves of one input: to one sample, and to many."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from simlib.figures.chart import Axis, Chart, Layer, NothingToDraw, Panel
-from simlib.figures.choosing import Example, examples_of, left_out, telling_size
-from simlib.figures.facets import PANELS, facets
-from simlib.figures.palette import BLUE, GREEN, GREY, INK, SKY, VERMILION, words_for
-from simlib.figures.series import floats, is_heavy, least, quoted, style_of, xy, zero
-from simlib.figures.view import CANDIDATE, LOSS, SIZE, View, of, within
-from simlib.figures.wording import joined, listed, lower, number
+from simlib.figures.chart import Axis, Chart, Layer, Panel
+from simlib.figures.charts.scenes import Scene, heading_of, ranking, risk_of, scene_of
+from simlib.figures.choosing import Example
+from simlib.figures.facets import PANELS
+from simlib.figures.palette import BLUE, GREEN, GREY, INK, SKY, VERMILION
+from simlib.figures.series import floats, is_heavy, quoted, style_of, xy, zero
+from simlib.figures.view import CANDIDATE, View, of, within
+from simlib.figures.wording import listed, number
 
-_ROLE_COLOURS = {"Underfit": BLUE, "Best": GREEN, "Overfit": VERMILION}
-_VERBS = {"Underfit": "underfits", "Best": "does best", "Overfit": "overfits"}
-
-
-@dataclass(frozen=True, eq=False)
-class Scene:
-    """A few candidates in one setting, with what the stored examples hold of it."""
-
-    examples: list[Example]
-    fits: pd.DataFrame
-    sample: pd.DataFrame
-    truth: pd.DataFrame
-    subtitle: str
-    notes: list[str]
-
-    def fits_of(self, example: Example, first: bool = False) -> pd.DataFrame:
-        fits = self.fits[self.fits[CANDIDATE] == example.name]
-        return fits[fits["replicate"] == self.sample["replicate"].min()] if first else fits
-
-
-def scene_of(view: View, most: int, n_at: float = 0) -> Scene:
-    """`n_at` places the size among those there are, from 0 for the least to 1."""
-    fits = view.table("examples")
-    if fits.empty or not (fits := fits[fits["prediction"].notna()]).size:
-        raise NothingToDraw
-    scores = view.scores()
-    cell = [CANDIDATE, *view.factors, SIZE]
-    drawn = scores.merge(fits[cell].drop_duplicates(), on=cell)
-    if drawn.empty:
-        raise NothingToDraw
-    setting = facets(drawn[drawn[LOSS] == drawn[LOSS].iloc[0]], view.conditions, 1)
-    scores, notes = telling_size(setting.rows, n_at=n_at)
-    examples, row = examples_of(scores, most), scores.iloc[0]
-    notes += left_out(len(examples), scores, "the best, and the ends of a grid where space allows")
-    fits, data, truth = (
-        within(table, row, [*view.factors, SIZE])
-        for table in (fits, view.table("example_data"), view.table("example_truth"))
-    )
-    sample = data[data["replicate"] == _fullest(fits, data, examples)]
-    if len(sample) < row["n"]:
-        notes.append(f"{len(sample):,} of a sample's rows are stored for drawing.")
-    return Scene(
-        examples, fits, sample, truth, joined(setting.common, row[SIZE]), setting.notes + notes
-    )
-
-
-def heading_of(example: Example) -> str:
-    return f"{example.role}: {example.name}" if example.role else example.name
-
-
-def risk_of(example: Example) -> str:
-    return f"{lower(words_for(example.score['quantity'].iloc[0]))} {quoted(example.score)}"
-
-
-def ranking(examples: list[Example]) -> str:
-    """A title that says how the examples fare."""
-    roles = [example.role for example in examples]
-    if roles.count("Best") == 1 and len(roles) > 1 and set(roles) <= set(_VERBS):
-        return listed([f"{example.name} {_VERBS[example.role]}" for example in examples])
-    best = Example("", least(pd.concat([example.score for example in examples])))
-    if len(examples) == 1:
-        return f"{best.name} has a {risk_of(best)}"
-    return f"{best.name} does best, with a {risk_of(best)}"
+_ROLE_COLOURS = {"Underfit": BLUE, "Best": GREEN, "Its best": GREEN, "Overfit": VERMILION}
 
 
 def fits(view: View) -> Chart:
@@ -99,63 +38,60 @@ def fits(view: View) -> Chart:
 
 
 def many_fits(view: View) -> Chart:
-    scene = scene_of(view, PANELS)
+    scene = scene_of(view, PANELS, steady=0)
     every = [scene.fits_of(example) for example in scene.examples]
     x, y = _axes(view, scene, pd.concat(every))
-    pointwise, panels, spreads = view.table("pointwise"), [], []
+    panels, spreads = [], []
     for example, fits in zip(scene.examples, every, strict=True):
         curves = xy(fits["x"], fits["prediction"], replicate=fits["replicate"].to_numpy())
         layers = [*_beyond(view, scene), Layer("faint", "Fits to different samples", SKY, curves)]
         if len(view.outline.classes) <= 2:
-            layers.append(_centre(view, example, fits, pointwise))
-        detail = _split_of(view, example) or risk_of(example)
+            layers.append(_centre(view, example, fits))
+        split = _split_of(view, example)
+        detail = "bias² {}, variance {}".format(*split) if split else risk_of(example)
         panels.append(Panel(heading_of(example), x, y, layers + _truth(view, scene), detail))
         spreads.append(float(fits.groupby("x")["prediction"].std().median()))
     count = max(fits["replicate"].nunique() for fits in every)
     notes = [*scene.notes, f"Each panel has up to {count} fits; its numbers are of all replicates."]
-    title, lead = _scatter_title(scene.examples, spreads, count)
-    return Chart(title, panels, scene.subtitle, notes, lead=lead)
+    title = _split_title(view, scene.examples) or _scatter_title(scene.examples, spreads)
+    return Chart(title, panels, scene.subtitle, notes, lead=len(panels) - 1)
 
 
-def _scatter_title(examples: list[Example], spreads: list[float], count: int) -> tuple[str, int]:
-    if not np.isfinite(spreads).all():
-        return "Too few fits are stored to show how they scatter", 0
-    low, high = int(np.argmin(spreads)), int(np.argmax(spreads))
-    title = (
-        f"The {count} fits typically scatter by {number(spreads[low], 2)} for {examples[low].name}"
-    )
-    if low != high:
-        title += f" and by {number(spreads[high], 2)} for {examples[high].name}"
-    return title, high
-
-
-def _fullest(fits: pd.DataFrame, data: pd.DataFrame, examples: list[Example]) -> int:
-    """The first stored sample to which the most of the examples could be fitted."""
-    fits = fits[fits[CANDIDATE].isin([example.name for example in examples])]
-    counts = fits.groupby("replicate")[CANDIDATE].nunique()
-    return max(sorted(set(data["replicate"])), key=lambda r: counts.get(r, 0), default=0)
-
-
-def _split_of(view: View, example: Example) -> str:
-    cell = within(view.summary, example.score.iloc[0], [CANDIDATE, *view.settings])
-    parts = [of(cell, name).dropna(subset="estimate") for name in ("bias2", "variance")]
-    if any(part.empty or is_heavy(part)[0] for part in parts):
+def _split_title(view: View, examples: list[Example]) -> str:
+    first, last = _split_of(view, examples[0]), _split_of(view, examples[-1])
+    if not first or not last:
         return ""
-    bias2, variance = (number(floats(part, "estimate")[0], 2) for part in parts)
-    return f"bias² {bias2}, variance {variance}"
+    title = f"{examples[0].name} has bias² {first[0]} and variance {first[1]}"
+    return title + f"; {examples[-1].name} has {last[0]} and {last[1]}" * (len(examples) > 1)
 
 
-def _centre(view: View, example: Example, fits: pd.DataFrame, pointwise: pd.DataFrame) -> Layer:
+def _scatter_title(examples: list[Example], spreads: list[float]) -> str:
+    """A spread is the standard deviation of the fits shown, at the median input."""
+    if not np.isfinite(spreads).all():
+        return "Too few fits are stored to show how they scatter"
+    ends = {e.name: number(spreads[at], 2) for at, e in ((0, examples[0]), (-1, examples[-1]))}
+    return "These fits scatter " + listed([f"by {size} for {name}" for name, size in ends.items()])
+
+
+def _split_of(view: View, example: Example) -> list[str]:
+    """Its bias² and its variance, if it has both without heavy tails."""
+    cell = within(view.known, example.score.iloc[0], [CANDIDATE, *view.settings])
+    parts = [of(cell, name) for name in ("bias2", "variance")]
+    if any(part.empty or is_heavy(part)[0] for part in parts):
+        return []
+    return [quoted(part, digits=2) for part in parts]
+
+
+def _centre(view: View, example: Example, fits: pd.DataFrame) -> Layer:
     """The mean over all replicates where it is stored and steady, or else of the fits shown."""
     by_x = fits.groupby("x")["prediction"]
     if is_heavy(example.score)[0]:
         median = by_x.median()
         data = xy(median.index, median, statistic="median")
         return Layer("curve", "Median of these fits (heavy tails)", VERMILION, data)
-    if len(pointwise):
-        cell = within(pointwise, example.score.iloc[0], [CANDIDATE, *view.factors, SIZE])
-        mean = of(cell, "mean_prediction").dropna(subset="estimate")
-        if len(mean) and np.ptp(mean["x"]) >= 0.95 * np.ptp(fits["x"]):
+    if len(pointwise := view.table_for("pointwise", example.score)):
+        mean = of(pointwise, "mean_prediction").dropna(subset="estimate")
+        if len(mean) and len(fits) and np.ptp(mean["x"]) >= 0.95 * np.ptp(fits["x"]):
             return Layer("curve", "Mean of all fits", BLUE, xy(mean["x"], mean["estimate"]))
     return Layer("curve", "Mean of these fits", BLUE, xy(by_x.mean().index, by_x.mean()))
 
@@ -198,6 +134,6 @@ def _axes(view: View, scene: Scene, fits: pd.DataFrame) -> tuple[Axis, Axis]:
     if _beyond(view, scene):
         low, high = min(low, max(0, low - span)), max(high, min(0, high + span))
     if len(fits):
-        ends = np.quantile(floats(fits, "prediction"), [0.01, 0.99], method="nearest")
+        ends = np.quantile(floats(fits, "prediction"), [0.03, 0.97], method="nearest")
         low, high = np.clip(ends, [low - 0.4 * span, high], [low, high + 0.4 * span])
     return x, Axis(outline.target, limits=(low - 0.2 * span, high + 0.2 * span))

@@ -1,5 +1,7 @@
 """Learning curves, and the gap between the two risks that they show."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -46,7 +48,7 @@ def learning_curves(view: View) -> Chart:
         known = within(view.known, rows.iloc[0], view.conditions)
         layers = [*by_quantity(view, rows, x.of(rows), risks), *_penalty(rows), *noise_floor(known)]
         layers += _best_in_class(within(known, rows.iloc[0], [CANDIDATE]))
-        panels.append(Panel(name, x.axis, risk_axis(rows), layers))
+        panels.append(Panel(name, x.axis, replace(risk_axis(rows), from_zero=False), layers))
     return Chart(_learning_title(view, parts), panels, parts.common, notes)
 
 
@@ -97,6 +99,11 @@ def _learning_title(view: View, parts: Facets) -> str:
     if early != late:
         return f"{early} leads at {small}, but {late} at {large}{where}"
     risk = lower(words_for(first["quantity"].iloc[0]))
+    rivals = scores[(scores[SIZE] == large) & (scores[CANDIDATE] != late)]
+    if len(rivals):
+        worst = rivals.iloc[[int(np.argmax(floats(rivals, "estimate")))]]
+        against = f"against {quoted(worst)} for {worst[CANDIDATE].iloc[0]}"
+        return f"At {large}, {late} has a {risk} of {quoted(last)}, {against}{where}"
     if small == large:
         return f"{early} has a {risk} of {quoted(first)} at {small}{where}"
     change = f"from {quoted(first)} at {small} to {quoted(last)} at {large}"

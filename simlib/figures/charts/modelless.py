@@ -49,7 +49,7 @@ def selection_bias(view: View) -> Chart:
     best = least(first)
     where = "" if len(uniform) else f"v = {setting(best['validation_size'].iloc[0])}"
     count = setting(best["candidates"].iloc[0])
-    title = f"The best of {count} candidates scores {quoted(best)}, though its true risk is 0.5"
+    title = f"The best of {count} scores {quoted(best)}, though its true risk is 0.5"
     return Chart(title + aside(where), panels, notes=notes)
 
 
@@ -83,5 +83,6 @@ def shattering(view: View) -> Chart:
         count = setting(most["points"].iloc[0]) if len(most) else "none"
         found.append(f"{words} {'all ' * (count == setting(points[-1]))}{count}")
     x = replace(arguments.numbers("Points m", points.tolist()), log=False)
-    panel = Panel("", x, Axis("Labellings that the class gives", True), layers)
+    powers = tuple((2.0**m, setting(2**m)) for m in range(int(points[0]), int(points[-1]) + 1))
+    panel = Panel("", x, Axis("Labellings that the class gives", True, ticks=powers), layers)
     return Chart(f"Most points shattered, of those tried: {listed(found)}", [panel])

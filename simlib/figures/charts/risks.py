@@ -21,8 +21,8 @@ from simlib.figures.series import (
     shown,
     xy,
 )
-from simlib.figures.view import CANDIDATE, FAMILY, RICHNESS, SIZE, STEP, View, within
-from simlib.figures.wording import aside, joined, listed, lower, number
+from simlib.figures.view import CANDIDATE, COMPLEXITY, FAMILY, RICHNESS, SIZE, STEP, View, within
+from simlib.figures.wording import aside, joined, listed, lower, number, setting
 
 # A peak stands this many times above the least risk on either side of it.
 _PEAK = 1.5
@@ -39,9 +39,8 @@ def risk_curves(view: View) -> Chart:
         x, best = arguments.complexity(view, own), least(view.scores(own))
         floor = noise_floor(within(view.known, own.iloc[0], view.settings))
         layers = by_quantity(view, own, x.of(own), view.risks_in_order)
-        panels.append(
-            Panel(name, x.axis, risk_axis(own), [*layers, *floor, ring(best, x.of(best))])
-        )
+        y = risk_axis(own, "Risk" if best["quantity"].iloc[0] == "true_risk" else "Estimated risk")
+        panels.append(Panel(name, x.axis, y, [*layers, *floor, ring(best, x.of(best))]))
         bests.append(best)
     title = _peak_title(view, parts) or _best_title(view, pd.concat(bests))
     return Chart(title, panels, parts.common, notes + parts.notes)
@@ -55,7 +54,7 @@ def heat_map(view: View) -> Chart:
     first = parts.parts[0][1]
     risk = lower(words_for(first["quantity"].iloc[0]))
     notes += [f"Each tile is a {risk}, and the frame marks the least mean of its row."]
-    notes += ["A blank tile has no value; summary.csv says why, and has the errors."]
+    notes += ["The Monte Carlo errors are in the figure's CSV."]
     title = _best_title(view, pd.concat([_best_by_size(own) for _, own in parts]))
     return Chart(title, panels, parts.common, notes + parts.notes, 1)
 
@@ -66,7 +65,8 @@ def gridded(view: View, rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     rows = rows[~rows["model"].isin(plain)]
     if rows.empty:
         raise NothingToDraw
-    return rows, [f"Left out, having no numeric grid: {listed(plain)}."] if plain else []
+    names = listed([view.labels[label] for label in plain])
+    return rows, [f"Left out, having no numeric grid: {names}."] if plain else []
 
 
 def _best_by_size(scores: pd.DataFrame) -> pd.DataFrame:
@@ -77,18 +77,20 @@ def _best_title(view: View, bests: pd.DataFrame) -> str:
     """`bests` has a row for each curve that is shown."""
     first = bests.iloc[0]
     risk = words_for(first["quantity"])
+    several = len(view.outline.models) > 1 or view.known[FAMILY].nunique() > 1
     alike = within(bests, first, [FAMILY, *view.conditions, "quantity"])
-    if len(alike) > 1:
-        last = alike.iloc[-1]
-        where = aside(joined(*(first[c] for c in view.conditions if bests[c].nunique() > 1)))
-        if alike[CANDIDATE].nunique() == 1:
-            return f"{risk} is least for {first[CANDIDATE]} at every n shown{where}"
-        ends = [f"{row[CANDIDATE]} at {row[SIZE]}" for row in (first, last)]
-        return f"{risk} is least for {ends[0]}, and for {ends[1]}{where}"
-    rivals = within(bests, first, [*view.settings, "quantity"])
-    best = least(rivals)
-    where = joined(*(first[c] for c in view.settings if bests[c].nunique() > 1))
-    return f"{risk} is least for {best[CANDIDATE].iloc[0]}: {quoted(best)}{aside(where)}"
+    if len(alike) == 1:
+        best = least(within(bests, first, [*view.settings, "quantity"]))
+        where = joined(*(first[c] for c in view.settings if bests[c].nunique() > 1))
+        start = f"Of these, {lower(risk)}" if several else risk
+        return f"{start} is least for {best[CANDIDATE].iloc[0]}: {quoted(best)}{aside(where)}"
+    conditions = (first[c] for c in view.conditions if bests[c].nunique() > 1)
+    where, last = aside(joined(first[FAMILY] * several, *conditions)), alike.iloc[-1]
+    if alike[STEP].nunique() == 1:
+        sizes = listed([setting(n) for n in alike["n"]])
+        return f"{risk} is least for {first[COMPLEXITY]} at n = {sizes}{where}"
+    ends = [f"{row[COMPLEXITY]} at {row[SIZE]}" for row in (first, last)]
+    return f"{risk} is least for {ends[0]}, and for {ends[1]}{where}"
 
 
 def _peak_title(view: View, parts: Facets) -> str:
@@ -102,7 +104,7 @@ def _peak_title(view: View, parts: Facets) -> str:
         return ""
     risk, after = words_for(scores["quantity"].iloc[0]), scores.iloc[top + 1 :]
     lowest = after.iloc[[int(np.argmin(shown(after)))]]
-    peak = scores[CANDIDATE].iloc[top]
+    peak = scores[COMPLEXITY].iloc[top]
     return f"{risk} peaks at {peak}, then falls again to {quoted(lowest)}{aside(name)}"
 
 
@@ -117,6 +119,14 @@ def _shades(values: np.ndarray) -> Shades:
     return Shades(low, high if high > low else low + 1)
 
 
+def _brief(value: float, digits: int) -> str:
+    """In about six characters."""
+    if value == 0 or 1e-3 <= abs(value) < 1e4 or not np.isfinite(value):
+        return number(value, digits - (abs(value) < 0.01))
+    mantissa, _, exponent = f"{value:.{digits - 2}e}".partition("e")
+    return f"{mantissa}e{int(exponent)}".replace("-", "−")
+
+
 def _map(view: View, name: str, rows: pd.DataFrame, shades: Shades) -> Panel:
     x, y = arguments.complexity(view, rows, evenly=True), arguments.sizes(rows, evenly=True)
     rows = rows.sort_values(STEP, kind="stable")
@@ -124,7 +134,7 @@ def _map(view: View, name: str, rows: pd.DataFrame, shades: Shades) -> Panel:
     across, up = (categories([w for _, w in a.axis.ticks], a.axis.label, 0.5) for a in (x, y))
     written = max(len(across.ticks), len(up.ticks)) <= _MOST_WRITTEN
     texts = [
-        (number(value, 2 + (len(across.ticks) <= 9)) if written else "") + "*" * bool(heavy)
+        (_brief(value, 2 + (len(across.ticks) <= 13)) if written else "") + "*" * bool(heavy)
         for value, heavy in zip(shown(rows), is_heavy(rows), strict=True)
     ]
     data = estimates(rows, x.of(rows) + 0.5).drop(columns=["low", "high"])

@@ -28,17 +28,17 @@ def sampling_distribution(view: View) -> Chart:
         x = Axis(_label(view, column), limits=_limits(every[np.isfinite(every)]))
         for name, rows in parts:
             truth = floats(within(truths, rows.iloc[0], view.factors), _TRUTH_OF[column])
-            heading = joined(name, {"sd": "standard deviation"}.get(column, ""))
+            heading = joined(name, "sd" if column == "sd" else "")
             panels += _panel(heading, x, floats(rows, column), truth[np.isfinite(truth)])
     count = max(len(rows) for _, rows in parts)
     notes = [*parts.notes, f"Each panel counts the estimates of the first {count:,} replicates."]
     layout = len(parts) if len(columns) > 1 and len(parts) > 1 else None
-    return Chart(_title(parts.parts), panels, parts.common, notes, layout, shared=False)
+    return Chart(_title(parts.parts), panels, parts.common, notes, layout)
 
 
 def _label(view: View, column: str) -> str:
     if column == "sd":
-        return "Estimated standard deviation"
+        return "Estimated sd"
     classes = view.outline.classes
     if len(classes) == 2 and view.outline.losses[0] == "log":
         return f"Estimate of P({view.outline.target} = {classes[1]})"
@@ -58,7 +58,7 @@ def _panel(heading: str, x: Axis, values: Any, truth: Any) -> list[Panel]:
     low, high = x.limits or (0, 1)
     inside = values[(values >= low) & (values <= high)]
     layers = [Layer("bars", "Estimates", SKY, _histogram(inside, len(values), high - low))]
-    layers.append(Layer("upright", "Their mean", BLUE, xy(values.mean(), np.nan)))
+    layers.append(Layer("centre", "Their mean", BLUE, xy(values.mean(), np.nan)))
     layers += [Layer("upright", "Truth", INK, xy(value, np.nan)) for value in truth[:1]]
     detail = f"mean {number(values.mean())}, spread {number(_spread(values), 2)}"
     if len(inside) < len(values):
@@ -69,13 +69,14 @@ def _panel(heading: str, x: Axis, values: Any, truth: Any) -> list[Panel]:
 
 
 def _histogram(values: Any, total: int, span: float) -> pd.DataFrame:
-    """A bar for each value where they are few: equal bins would hold unequal numbers of them."""
-    distinct, counts = np.unique(values.round(12), return_counts=True)
-    if len(distinct) <= max(min(3 * _BINS, len(values) / 4), 1):
-        width = 0.9 * np.diff(distinct).min(initial=span / 15)
-        return xy(distinct, counts / total, width=max(width, span / 300))
-    counts, edges = np.histogram(values, min(_BINS, int(np.sqrt(len(values))) + 2))
-    return xy((edges[1:] + edges[:-1]) / 2, counts / total, width=np.diff(edges))
+    """Where values lie on a lattice, as a coin's do, each bin has equally many of its points."""
+    width = max(np.ptp(values) / min(_BINS, np.sqrt(len(values)) + 1), span / 80)
+    distinct = np.unique(values.round(12))
+    gap = np.diff(distinct).min(initial=span / 15) if len(distinct) < len(values) / 2 else 0.0
+    width = np.ceil(width / gap) * gap if gap else width
+    start = values.min() - (gap or width / 100) / 2
+    bins, counts = np.unique((values - start) // width, return_counts=True)
+    return xy(start + (bins + 0.5) * width, counts / total, width=0.92 * width)
 
 
 def _spread(values: Any) -> float:

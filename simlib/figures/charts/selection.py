@@ -6,7 +6,7 @@ import pandas as pd
 from simlib.figures import arguments
 from simlib.figures.chart import Axis, Chart, Layer, NothingToDraw, Panel
 from simlib.figures.choosing import only
-from simlib.figures.facets import PANELS, facets
+from simlib.figures.facets import PANELS, Facets, facets
 from simlib.figures.palette import words_for
 from simlib.figures.series import (
     MARKERS,
@@ -14,12 +14,12 @@ from simlib.figures.series import (
     dodges,
     estimates,
     floats,
-    quoted,
+    is_heavy,
     risk_axis,
     zero,
 )
 from simlib.figures.view import CANDIDATE, SIZE, View, of, within
-from simlib.figures.wording import aside, joined, percent
+from simlib.figures.wording import aside, joined, number, percent
 
 _RISKS = ("reported_risk", "true_risk", "refit_risk", "test_risk")
 _MOST_ROWS = 12
@@ -27,8 +27,8 @@ _MOST_ROWS = 12
 
 def selection(view: View) -> Chart:
     rows, scope, notes = _widest_choice(view, view.table("selection"), "estimate")
-    rules = _rules(view, rows)
-    cells = facets(rows, view.settings, min(max(_MOST_ROWS // len(rules), 1), 3))
+    rules = [rule for rule in _rules(view, rows) if rule != "oracle"] or ["oracle"]
+    cells = facets(rows, view.settings, min(max(_MOST_ROWS // len(rules), 1), 3), ends=False)
     rows = pd.concat(
         own[own["rule"] == rule].assign(row=joined(words_for(rule), name))
         for name, own in cells
@@ -47,19 +47,29 @@ def selection(view: View) -> Chart:
     ]
     for quantity, label in (("optimism", "True less reported"), ("regret", "True less the best")):
         layers = [zero(), *by_quantity(view, rows, at, [quantity], "points", listed=False)]
-        panels.append(Panel(words_for(quantity), x.axis, Axis(label), layers, sideways=True))
-    name, first = cells.parts[0]
-    title = "What each rule's pick is worth"
-    for rule in rules[::-1]:
-        reported, true = (of(first[first["rule"] == rule], quantity) for quantity in _RISKS[:2])
-        if len(reported) and len(true):
-            said = f"{words_for(rule)} reports {quoted(reported)}"
-            title = f"{said} for a pick whose true risk is {quoted(true)}{aside(name)}"
-    return Chart(title, panels, joined(scope, cells.common), notes + cells.notes, columns=3)
+        panels.append(Panel(words_for(quantity), x.axis, Axis(label, None), layers, sideways=True))
+    notes += [*cells.notes, "Regret is measured from the oracle, which picks by the true risk."]
+    return Chart(_report_title(cells, rules), panels, joined(scope, cells.common), notes, 3)
+
+
+def _report_title(cells: Facets, rules: list[str]) -> str:
+    """Of the first rule. A mean beside a mean if any setting allows, or else two medians."""
+    pairs = [
+        (name, pd.concat([of(own[own["rule"] == rules[0]], risk) for risk in _RISKS[:2]]))
+        for name, own in cells
+    ]
+    pairs = [(name, pair) for name, pair in pairs if len(pair) == 2]
+    if not pairs:
+        return "What each rule's pick is worth"
+    name, pair = min(pairs, key=lambda named: bool(is_heavy(named[1]).any()))
+    heavy = is_heavy(pair).any()
+    reported, true = map(number, floats(pair, "median" if heavy else "estimate"))
+    title = f"{words_for(rules[0])} reports {reported} for a pick whose true risk is {true}"
+    return title + aside(joined("medians" * bool(heavy), name))
 
 
 def picks(view: View) -> Chart:
-    rows, scope, notes = _widest_choice(view, view.table("picks", "picked_model"), "share")
+    rows, scope, notes = _widest_choice(view, view.table("picks"), "share")
     rules, ordered = _rules(view, rows), arguments.has_steps(rows)
     parts = facets(rows, view.settings, PANELS if ordered else 3)
     rows = parts.rows
