@@ -36,6 +36,8 @@ class Sources:
 
     def __init__(self, base: Path | None = None) -> None:
         self.base = base or _HOME
+        # An installed simlib lies beside every other package.
+        self._within = "" if base else "simlib."
         self.files_of = cache(self._files_of)
         self._needs = cache(self._read_needs)
         self._file_digest = cache(file_digest)
@@ -72,6 +74,8 @@ class Sources:
 
     def _files_of(self, module: str) -> frozenset[Path]:
         """Importing a module also runs each package above it."""
+        if not f"{module}.".startswith(self._within):
+            return frozenset()
         package = module.rpartition(".")[0]
         path = f"{self.base}/{module.replace('.', '/')}"
         own = map(Path, filter(os.path.isfile, (f"{path}/__init__.py", f"{path}.py")))

@@ -88,6 +88,8 @@ def source_copy(tmp_path_factory):
     home = tmp_path_factory.mktemp("code")
     ignore = shutil.ignore_patterns("__pycache__")
     shutil.copytree(Path(simlib.__file__).parent, home / "simlib", ignore=ignore)
+    (home / "numpy").mkdir()  # as in site-packages, where it counts by its version alone
+    (home / "numpy/__init__.py").touch()
     return home
 
 
@@ -100,6 +102,7 @@ def source_copy(tmp_path_factory):
         ("learners/polynomial_kernels.py", {"sine/polynomial", *SINE}),
         ("learners/tree.py", set()),
         ("cli/parser.py", set()),
+        ("../numpy/__init__.py", set()),
     ],
 )
 def test_an_edit_of_the_code_reaches_only_its_stage(source_copy, monkeypatch, file, jobs):
