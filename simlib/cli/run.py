@@ -35,7 +35,7 @@ def _run(request: preparation.Request, cores: int | None, arguments: list[str]) 
     plan, lock = preparation.begin(request)
     try:
         for notice in preparation.notices(plan):
-            print(notice, flush=True)
+            print(notice, file=sys.stderr if arguments else sys.stdout, flush=True)
         before = _report_time(folder)
         # With arguments of its own, Snakemake speaks for itself.
         watcher = None if arguments else Watcher(plan, folder)

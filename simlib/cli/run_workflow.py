@@ -47,6 +47,8 @@ def launch(arguments: list[str], ticket: str, watcher: Watcher | None) -> int:
     if search_path := os.environ.get("PYTHONPATH"):
         places = (str(Path(place).absolute()) for place in search_path.split(os.pathsep))
         environment["PYTHONPATH"] = os.pathsep.join(places)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     process = subprocess.Popen(
         arguments,
         env=environment | (watcher.variables if watcher else {}),

@@ -33,10 +33,11 @@ def wire(workflow: Any, default: Path) -> Wiring:
         folder, plan = _planned(workflow, default)
         if _is_running(workflow):
             preparation.prepare(plan, folder)
-            _clear_stale_locks(folder)
+            _clear_stale_locks(plan, folder)
             # Jobs on a cluster read the Snakefile again. They get the plan, and never the study.
             workflow.config_settings.configfiles = []
             workflow.config_settings.config_args = [f"planned=at{quote(bytes(folder))}"]
+    workflow.config.clear()  # It is Snakemake's reading of the study, which can trip Snakemake up.
     resources = workflow.resource_settings
     cores = 1
     if workflow.is_main_process and resources.cores and resources.nodes is None:
@@ -116,18 +117,16 @@ def _is_running(workflow: Any) -> bool:
     return bool(workflow.is_main_process and has_cores and not workflow.output_settings.dryrun)
 
 
-def _clear_stale_locks(folder: Path) -> None:
+def _clear_stale_locks(plan: Plan, folder: Path) -> None:
     """While the run's own lock is held, any of Snakemake's on this folder is a dead run's."""
     if not os.environ.get(lock.VARIABLE):
         return
+    ours = tuple(str(folder / file) for file in (paths.WORK, *plan.published))
     for path in Path(".snakemake/locks").glob("*.lock"):
         with suppress(OSError):
-            if any(line.startswith(str(folder / paths.WORK)) for line in _lines(path)):
+            files = path.read_text(errors="surrogateescape").splitlines()
+            if any(file.startswith(ours) for file in files):
                 path.unlink()
-
-
-def _lines(path: Path) -> list[str]:
-    return path.read_text(errors="surrogateescape").splitlines()
 
 
 def _choose_python(workflow: Any) -> None:

@@ -69,6 +69,8 @@ def _work(connection: socket.socket, arguments: list[str], terminal: int) -> NoR
         os.dup2(terminal, 2)
         connection.sendall(STARTED)
         die_after(lambda: connection.recv(1))
+        if numpy_random := sys.modules.get("numpy.random"):
+            numpy_random.seed()  # Or a user's unseeded code would repeat itself in every shard.
         status = perform(arguments)
         if multiprocessing.active_children():
             from joblib.externals.loky import get_reusable_executor

@@ -16,7 +16,7 @@ STUDY = """\
 replicates: 120
 experiments:
   sine:
-    data: {function: sin(pi * x), noise: normal(0, 0.3)}
+    data: {function: where(x > 0, 1, sin(pi * x)), noise: normal(0, 0.3)}
     sample_sizes: [20]
     risks: [empirical, test]
     figures: [risk_curves]

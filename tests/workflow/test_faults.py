@@ -31,7 +31,7 @@ def in_mid_fit(project, *command):
         path.unlink()
     (project.folder / "gate").touch()
     command = command or ("simlib", "run", project.study, "--cores", "1")
-    with project.start(*command, preexec_fn=accept_ctrl_c) as run:
+    with project.start(*command) as run:
         try:
             waiting = wait_for(lambda: list(project.folder.glob("waiting-*")) or has_ended(run))
             below = psutil.Process(run.pid).children(recursive=True)
@@ -40,11 +40,6 @@ def in_mid_fit(project, *command):
         finally:
             run.kill()
     (project.folder / "gate").unlink(missing_ok=True)
-
-
-def accept_ctrl_c():
-    """A shell turns it off for what it runs in the background, as it may run these tests."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def has_ended(run):

@@ -27,7 +27,8 @@ def test_fit_reads_the_stored_datasets_and_a_stage_can_be_forced(finished):
     path = finished.results / "sine/datasets/datasets.npz"
     arrays = dict(np.load(path))
     x, y = arrays["level0_n20/train_x"], arrays["level0_n20/train_y"]
-    assert np.std(y - np.sin(np.pi * x[..., 0])) == pytest.approx(0.3, rel=4 / np.sqrt(2 * y.size))
+    noise = y - np.where(x > 0, 1, np.sin(np.pi * x))[..., 0]
+    assert noise.std() == pytest.approx(0.3, rel=4 / np.sqrt(2 * y.size))
     np.savez(path, **arrays | {"level0_n20/train_y": 0 * y})
     output = finished.snakemake("aggregate", "--cores", "2", "--forcerun", "fit")
     assert finished.jobs(output)["fit_shard"] == 6 and "draw_figure" not in finished.jobs(output)
