@@ -27,9 +27,9 @@ def study(model: dict[str, Any], replicates: int, n: int = 100, **keys: Any) -> 
 
 
 def run(study: dict[str, Any]) -> Any:
-    """Up to the summary, which is what a caller waits for."""
+    """With the summary and the selection, which are made when they are first read."""
     results = simlib.run(study)["sine"]
-    assert len(results.summary)
+    assert len(results.summary) + len(results.selection)
     return results
 
 

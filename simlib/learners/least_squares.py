@@ -9,7 +9,7 @@ import numpy as np
 from simlib.arrays import Array
 from simlib.learners.protocol import Fitted, Learner, Prediction, Training
 
-_HIGH_LEVERAGE = 1 - 1e-4  # past this, residual / (1 - leverage) has lost too many digits
+HIGH_LEVERAGE = 1 - 1e-4  # past this, residual / (1 - leverage) has lost too many digits
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class LeastSquares(Learner):
         gains = parts.ridge(self.alphas)
         leverage = self.intercept / y.shape[1] + (gains * parts.s) @ (parts.u**2).swapaxes(1, 2)
         result = y[:, None] - (y[:, None] - parts.fitted(gains)) / np.maximum(1 - leverage, 1e-300)
-        doubtful = (leverage > _HIGH_LEVERAGE).any(axis=1)
+        doubtful = (leverage > HIGH_LEVERAGE).any(axis=1)
         for row in np.flatnonzero(doubtful.any(axis=0)):
             fits = np.flatnonzero(doubtful[:, row])
             rest = np.delete(design[fits], row, 1), np.delete(y[fits], row, 1)

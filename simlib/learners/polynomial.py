@@ -7,6 +7,7 @@ import numpy as np
 
 from simlib.arrays import Array
 from simlib.learners import polynomial_kernels as kernels
+from simlib.learners.least_squares import HIGH_LEVERAGE
 from simlib.learners.parameters import Parameter, penalty, whole
 from simlib.learners.protocol import Fitted, Learner, Point, Prediction, Task, Training, Traits
 from simlib.learners.ridge_polynomial import RidgePolynomial
@@ -30,6 +31,7 @@ class Polynomial(Learner):
         super().__init__(path, task)
         self._degrees = [point["degree"] for point in path]
         self._highest = max(self._degrees)
+        self._is_every_degree = self._degrees == list(range(self._highest + 1))
 
     @classmethod
     def shared_work(cls, point: Point) -> Hashable:
@@ -40,22 +42,41 @@ class Polynomial(Learner):
         return (cls if cls.shared_work(path[0]) is None else RidgePolynomial)(path, task)
 
     def predict(self, train: Training, queries: Sequence[Array]) -> Fitted:
-        x, y = _column(train.x), np.ascontiguousarray(train.y)
-        recurrences = kernels.fit(x, y, self._highest)
-        return Fitted(
-            [
-                self._on_path(
-                    kernels.fitted_values(x, y, self._highest, False)
-                    if query is train.x
-                    else kernels.evaluate(recurrences, _column(query), self._highest)
-                )
-                for query in queries
-            ]
-        )
+        at_rows = any(query is train.x for query in queries)
+        recurrences, basis = self._fit(_column(train.x), train.y, keep_basis=at_rows)
+        if at_rows:
+            kernels.to_fitted_values(basis, recurrences, np.ascontiguousarray(train.y), False)
+        values = [
+            basis if query is train.x else kernels.evaluate(recurrences, _column(query))
+            for query in queries
+        ]
+        return Fitted([{"number": self._on_path(each)} for each in values])
+
+    def squared_risks(
+        self, train: Training, scored: Sequence[tuple[Array, Array]], queries: Sequence[Array]
+    ) -> tuple[list[Array], Fitted] | None:
+        recurrences, _ = self._fit(_column(train.x), train.y)
+        risks = [
+            recurrences[:, kernels.RISK]
+            if x is train.x and y is train.y
+            else kernels.mean_squares(recurrences, _column(x), np.ascontiguousarray(y))
+            for x, y in scored
+        ]
+        values = [kernels.evaluate(recurrences, _column(query)) for query in queries]
+        fitted = Fitted([{"number": self._on_path(each)} for each in values])
+        return [self._on_path(each) for each in risks], fitted
 
     def leave_one_out(self, train: Training) -> Prediction:
         x, y = _column(train.x), np.ascontiguousarray(train.y)
-        return self._on_path(kernels.fitted_values(x, y, self._highest, True))
+        recurrences, values = self._fit(x, y, keep_basis=True)
+        leverage = kernels.to_fitted_values(values, recurrences, y, True)
+        if x.shape[1] > 1 and leverage.max() > HIGH_LEVERAGE:
+            fits, rows = np.nonzero(leverage > HIGH_LEVERAGE)
+            others = np.arange(x.shape[1] - 1)
+            rest = fits[:, None], others + (others >= rows[:, None])
+            refits, _ = self._fit(x[rest], y[rest])
+            values[fits, :, rows] = kernels.evaluate(refits, x[fits, rows, None].copy())[..., 0]
+        return {"number": self._on_path(values)}
 
     def obstacle(self, index: int, rows: int) -> str | None:
         degree = self._degrees[index]
@@ -70,10 +91,21 @@ class Polynomial(Learner):
     def seconds(self, rows: int, points: int) -> float:
         return 1e-9 * (rows + points) * (self._highest + 1)
 
-    def _on_path(self, every_degree: Array) -> Prediction:
-        if self._degrees == list(range(self._highest + 1)):
-            return {"number": every_degree}
-        return {"number": every_degree.take(self._degrees, axis=1)}
+    def _fit(self, x: Array, y: Array, keep_basis: bool = False) -> tuple[Array, Array]:
+        """The recurrences and the basis. The fits that ended early are made again, with care."""
+        (fits, rows), y = x.shape, np.ascontiguousarray(y)
+        basis = np.empty((fits if keep_basis else 1, self._highest + 1, rows))
+        recurrences = kernels.fit(x, y, basis, False)
+        last = recurrences[:, kernels.RISK, min(self._highest, rows - 1)]
+        if len(again := np.isnan(last).nonzero()[0]):
+            redone = np.empty_like(basis[: len(again)])
+            recurrences[again] = kernels.fit(x[again], y[again], redone, True)
+            if keep_basis:
+                basis[again] = redone
+        return recurrences, basis
+
+    def _on_path(self, every_degree: Array) -> Array:
+        return every_degree if self._is_every_degree else every_degree.take(self._degrees, axis=1)
 
 
 def _column(x: Array) -> Array:

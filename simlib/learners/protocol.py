@@ -127,6 +127,15 @@ class Learner(ABC):
         """Each training row's prediction by the fit that leaves it out."""
         raise NotImplementedError
 
+    def squared_risks(
+        self, train: Training, scored: Sequence[tuple[Array, Array]], queries: Sequence[Array]
+    ) -> tuple[list[Array], Fitted] | None:
+        """If it is quicker than predicting: the mean squared error on each x and y of `scored`.
+
+        Each is ``(fits, path)``. They come with the predictions for `queries`.
+        """
+        return None
+
     def obstacle(self, index: int, rows: int) -> str | None:
         """Why this grid point cannot be fitted to so many rows, if it cannot."""
         return None

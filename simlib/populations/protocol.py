@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -108,9 +109,9 @@ class Population(ABC):
 
     def folds(self, train: Rows, count: int, seed: int, repeat: int) -> list[Split]:
         """K-fold splits. Rows are independent, so the first repeat need not shuffle them."""
-        order = np.arange(len(train))
-        if repeat:
-            order = np.random.default_rng([seed, repeat]).permutation(order)
+        if not repeat:
+            return list(_consecutive_folds(len(train), count))
+        order = np.random.default_rng([seed, repeat]).permutation(len(train))
         return splits_of(order * count // len(order), count)
 
     def leave_one_out(self, train: Rows) -> Iterator[Split]:
@@ -120,6 +121,14 @@ class Population(ABC):
     def holdout(self, train: Rows, size: int, seed: int) -> Split:
         rows = np.arange(len(train))
         return rows[:-size], rows[-size:]
+
+
+@lru_cache(maxsize=2)
+def _consecutive_folds(rows: int, count: int) -> list[Split]:
+    splits = splits_of(np.arange(rows) * count // rows, count)
+    for fitted, scored in splits:
+        fitted.flags.writeable = scored.flags.writeable = False
+    return splits
 
 
 def splits_of(fold_of_row: Array, count: int) -> list[Split]:

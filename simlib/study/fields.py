@@ -11,6 +11,7 @@ from simlib.errors import InputError, suggest, under
 from simlib.formulas import Formula
 from simlib.study import grids, limits
 
+_RESULT_FILES = ("report.html", "claims.csv", "study.yaml", "manifest.json", "verdict.json")
 _COUNT = "[0-9][0-9_.eE+]*"  # some editors read 1_000 and 1e4 as text
 
 
@@ -145,7 +146,7 @@ def check_folder_name(name: str) -> None:
             "is not a usable folder name. Use letters, digits, spaces, _ and -, "
             "and put any other text in the experiment's title."
         )
-    if name.casefold() in ("report.html", "claims.csv", "study.yaml", "manifest.json"):
+    if name.casefold() in _RESULT_FILES:
         raise InputError("is the name of a result file. Rename it.")
 
 

@@ -69,7 +69,7 @@ def whole_number(value: Any, least: int, most: int) -> int:
         rounding = " Wrap a formula in round()." * isinstance(value, float)
         raise InputError(f"{value} is not a whole number. Give one such as {least + 9}.{rounding}")
     if not least <= value <= most:
-        raise InputError(f"{value} is out of range. Give a number from {least:,} to {most:,}.")
+        raise InputError(f"{value:,.20g} is out of range. Give a number from {least:,} to {most:,}.")
     return int(value)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from simlib.learners import Training, catalogue
+from simlib.learners.polynomial import Polynomial
 from simlib.study.schema import Model
 
 FITS, ROWS, POINTS = 3, 17, 6
@@ -141,6 +142,16 @@ def test_the_shortcut_equals_refits(case):
         rest = Training(np.delete(x, row, axis=1), np.delete(y, row, axis=1), seeds)
         refit = case.learner.predict(rest, [x[:, row : row + 1]]).predictions[0]
         assert_same(case, refit, shortcut, np.s_[:, :, row : row + 1])
+
+
+def test_fused_risks_equal_those_of_the_predictions(case):
+    targets = [case.train.y, case.own[..., 0] ** 2]
+    scored = list(zip([case.train.x, case.own], targets, strict=True))
+    if fused := case.learner.squared_risks(case.train, scored, [case.shared]):
+        for risks, y, prediction in zip(fused[0], targets, case.result, strict=False):
+            np.testing.assert_allclose(risks, ((prediction["number"] - y[:, None]) ** 2).mean(2))
+        assert_same(case, fused[1].predictions[0], case.result[2])
+    assert fused or not isinstance(case.learner, Polynomial)
 
 
 def test_the_seeds_fix_every_bit_and_the_inputs_are_left_unchanged(case):

@@ -62,6 +62,19 @@ def test_degree_25_on_30_rows(learner_for, predictions, seed):
     assert_same_errors(predictions(learner, x, y, new_x)[0], exact[30:], new_y, rtol=1e-9)
 
 
+@pytest.mark.parametrize(("rows", "degree"), [(15, 12), (30, 25), (100, 12)])
+@pytest.mark.parametrize("noise", [0, 1])
+def test_the_fused_risks(learner_for, one_fit, rows, degree, noise):
+    (x, y), (new_x, new_y) = sine(rows, 0), sine(40, 1)
+    y = y if noise else np.sin(5 * x)
+    train, test = one_fit(x, y), one_fit(new_x, new_y)
+    scored = [(train.x, train.y), (test.x, test.y)]
+    risks, _ = learner_for("polynomial", degree=degree).squared_risks(train, scored, [])
+    errors = (exact_fit(x, y, degree, [*x, *new_x]) - [*y, *new_y]) ** 2
+    expected = [errors[:rows].mean(), errors[rows:].mean()]
+    np.testing.assert_allclose(np.ravel(risks), expected, rtol=1e-6, atol=1e-28)
+
+
 def test_skewed_inputs_with_an_isolated_row(learner_for, predictions, one_fit):
     rng = np.random.default_rng(0)
     x, y = rng.lognormal(0, 1.5, 25), rng.normal(size=25)
