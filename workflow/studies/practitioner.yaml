@@ -2,7 +2,7 @@
 #   simlib diagnose practitioner.csv --target rent
 title: Predicting rents
 seed: 1
-replicates: 50 # times that training rows are drawn from the table
+replicates: 30 # times that training rows are drawn from the table
 
 experiments:
   rents:

@@ -4,7 +4,7 @@ title: Least squares, ridge and the lasso
 description: When does a penalty pay, and how well does cross-validation choose it?
 seed: 1
 replicates: 400 # raise it later: only the new replicates are computed
-precision: 0.01 # a target Monte Carlo error; the run prints the replicates that it needs
+precision: 0.1 # a target Monte Carlo error; the run prints the replicates that it needs
 
 experiments:
   penalties:
