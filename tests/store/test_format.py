@@ -17,8 +17,8 @@ def test_format_1_opens_with_its_values():
     assert results.manifest["format_version"] == 1 and list(results) == ["line", "luck"]
     line, luck = results["line"], results["luck"]
     assert set(line.summary["model"]) == {"007"}
-    assert set(line.summary["param_k"]) == {"=round(sqrt(n))", 10}
-    possible = line.summary.query("param_k != 10").set_index("quantity")["estimate"]
+    assert set(line.summary["param_k"]) == {"=round(sqrt(n))", "10"}
+    possible = line.summary.query("param_k != '10'").set_index("quantity")["estimate"]
     assert possible["noise"] == pytest.approx(0.5**2)
     assert possible["true_risk"] == pytest.approx(line.replicates["true_risk"].mean())
     assert possible["true_risk"] == pytest.approx(possible[["noise", "bias2", "variance"]].sum())
