@@ -12,6 +12,7 @@ from simlib.report.cells import Setting, as_float, grouped
 from simlib.store import ExperimentResults
 
 _OUTCOMES = ("fails", "untested", "holds")
+_DIGITS = 6
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def claims_of(table: pd.DataFrame) -> list[Claim]:
             row["claim"],
             _text(row.get("cell")),
             _expected(row),
-            wording.with_error(as_float(row["estimate"]), as_float(row["mcse"])),
+            wording.with_error(as_float(row["estimate"]), as_float(row["mcse"]), _DIGITS),
             wording.number(as_float(row.get("tolerance")), 2),
             "untested" if pd.isna(row["holds"]) else "holds" if row["holds"] else "fails",
             _text(row.get("note")),
@@ -89,7 +90,7 @@ def failures_of(experiment: ExperimentResults) -> list[Failure]:
 
 def _expected(row: dict[Any, Any]) -> str:
     value, relation = as_float(row["expected"]), _text(row.get("relation"))
-    text = wording.number(value, 5)
+    text = wording.number(value, _DIGITS)
     return text if relation in ("", "equals") or math.isnan(value) else f"{relation} {text}"
 
 

@@ -49,18 +49,16 @@ def picture(path: Path, most: int) -> Picture:
 
 def downloads(files: list[tuple[str, Path]], budget: int) -> list[Download | None]:
     """Named CSV files in `budget` characters. The largest are zipped, or at worst left out."""
-    zipped = [_zipped(name, path.read_bytes()) for name, path in files]
-    cap = fair_share([len(one.address) for one in zipped], budget)
-    chosen = [one if len(one.address) <= cap else None for one in zipped]
-    spare = budget - sum(len(one.address) for one in chosen if one)
-    for index in sorted(range(len(files)), key=lambda index: len(zipped[index].address)):
-        name, path = files[index]
-        plain = _plain(name, path.read_bytes())
-        spare -= len(plain.address) - len(zipped[index].address)
-        if spare < 0 or chosen[index] is None:
-            break
-        chosen[index] = plain
-    return chosen
+    chosen: dict[int, Download] = {}
+    smallest_first = sorted(range(len(files)), key=lambda index: files[index][1].stat().st_size)
+    for form in (_zipped, _plain):
+        for index in smallest_first:
+            name, path = files[index]
+            trial = chosen | {index: form(name, path.read_bytes())}
+            if sum(len(one.address) for one in trial.values()) > budget:
+                break
+            chosen = trial
+    return [chosen.get(index) for index in range(len(files))]
 
 
 def fair_share(sizes: list[int], budget: int) -> int:

@@ -4,6 +4,7 @@ import ast
 import html.entities
 import re
 from collections.abc import Iterable
+from copy import deepcopy
 
 from markupsafe import Markup
 
@@ -107,10 +108,7 @@ def _call(name: str, call: ast.Call) -> Piece:
             return _fenced(_at(call.args[0]), _FENCES[name]), _ATOM
         if name in _REDUCTIONS:
             sign = _tag("munder", _tag("mo", _REDUCTIONS[name]), _name("j"))
-            term = _at(
-                _IndexInputs().visit(ast.parse(ast.unparse(call.args[0]), mode="eval").body),
-                _PRODUCT,
-            )
+            term = _at(_IndexInputs().visit(deepcopy(call.args[0])), _PRODUCT)
             return sign + term, _SUM
     named = [_name(str(k.arg)) + _operator("=") + _at(k.value) for k in call.keywords]
     return _application(name, [*map(_at, call.args), *named]), _POWER
@@ -130,7 +128,7 @@ def _at(node: ast.expr, least: int = _LOGIC) -> Markup:
 
 
 def _may_touch(left: ast.expr, right: ast.expr) -> bool:
-    """Whether a product is clear without its dot, as 2πx is and x2 or a word beside a word is not."""
+    """Whether a product is clear without its dot, as 2πx is and two words are not."""
     base = right.left if isinstance(right, ast.BinOp) and isinstance(right.op, ast.Pow) else right
     last = left.right if isinstance(left, ast.BinOp) and isinstance(left.op, ast.Mult) else left
 
@@ -144,18 +142,13 @@ def _may_touch(left: ast.expr, right: ast.expr) -> bool:
 
 
 def _number(value: object) -> Piece:
-    digits, _, exponent = wording.level(value).partition(
-        "e+" if "e+" in wording.level(value) else "e-"
-    )
+    digits, _, exponent = wording.level(value).partition("e")
     if not exponent:
         return _tag("mn", digits), _ATOM
-    sign = "−" * ("e-" in wording.level(value))
-    power = _tag("msup", _tag("mn", "10"), _tag("mn", f"{sign}{int(exponent)}"))
-    return (
-        (power, _POWER)
-        if digits == "1"
-        else (_tag("mn", digits) + _operator("×") + power, _PRODUCT)
-    )
+    power = _tag("msup", _tag("mn", "10"), _tag("mn", wording.number(int(exponent))))
+    if digits == "1":
+        return power, _POWER
+    return _tag("mn", digits) + _operator("×") + power, _PRODUCT
 
 
 def _name(name: str) -> Markup:

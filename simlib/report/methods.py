@@ -15,7 +15,8 @@ _ESTIMANDS = {
     "overfit_penalty": "R(h) less the empirical risk.",
     "approximation_error": "The least risk within the model's class, less R*.",
     "estimation_error": "The risk of the exact empirical minimiser, less the least in its class.",
-    "optimisation_error": "R(h) less the risk of the exact empirical minimiser. It can be negative.",
+    "optimisation_error": "R(h) less the risk of the exact empirical minimiser. It can be "
+    "negative.",
     "bias2": "The squared distance between the mean fit and E[Y | x], averaged over x. Its "
     "estimate is unbiased, and so may fall just below zero.",
     "variance": "The variance of h(x) over training sets, averaged over x.",
@@ -63,7 +64,7 @@ _LEARNERS = {
     "logistic": "Logistic regression, unpenalised unless alpha is set.",
     "naive_bayes": "A Gaussian for each class, with independent inputs.",
     "network": "A neural network.",
-    "gradient_descent": "Gradient descent on the empirical risk, stopped after a set number of steps.",
+    "gradient_descent": "Gradient descent on the empirical risk, stopped after so many steps.",
     "least_absolute": "Least absolute deviations.",
     "memoriser": "Repeats the training rows' targets, and learns nothing about other inputs.",
     "thresholds": "The least empirical risk among finitely many thresholds.",

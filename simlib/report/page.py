@@ -98,7 +98,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters.update(counted=wording.counted, tally=tally, prose=_prose)
+    environment.filters.update(
+        counted=wording.counted, capitalised=wording.capitalised, tally=tally, prose=_prose
+    )
     environment.globals.update(
         static=_static, headlines=headlines, population=population, as_yaml=as_yaml
     )

@@ -131,7 +131,7 @@ def _scene(
     scene: dict[str, Any] = {"count": len(fits), "fits": []}
     if not len(fits):
         return scene
-    if outline.curve == "plane" and outline.classes:
+    if outline.curve == "plane":
         classes = np.rint(fits).astype(int)
         votes = np.array([(classes == k).sum(axis=0) for k in range(len(outline.classes))])
         ballot = {"winner": votes.argmax(axis=0).tolist(), "votes": votes.max(axis=0).tolist()}
@@ -140,11 +140,9 @@ def _scene(
         shown = MOST_ROWS
     elif outline.classes and (fits == np.rint(fits)).all():
         shown = FEWEST_FITS  # each jumps between the classes, and more would fill the plot
-    if outline.curve != "plane":
-        heights = np.clip((fits - view[0]) / (view[1] - view[0]), -2, 3)
-        steps = np.rint(heights[:shown] * STEPS)
-        # Differences between neighbours are small numbers, which compress well.
-        scene["fits"] = np.diff(steps.astype(int), prepend=0).tolist()
+    heights = np.clip((fits[:shown] - view[0]) / (view[1] - view[0]), -2, 3)
+    # Differences between neighbours are small numbers, which compress well.
+    scene["fits"] = np.diff(np.rint(heights * STEPS).astype(int), prepend=0).tolist()
     if pointwise is not None:
         mean = pointwise[pointwise["quantity"] == "mean_prediction"]
         heavy = bool(mean["heavy_tail"].any())

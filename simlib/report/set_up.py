@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
@@ -18,7 +19,8 @@ from simlib.store import ExperimentResults
 # Plain text is escaped in the page, and Markup is not.
 Entry = tuple[str, list[str]]
 
-_SYMMETRIC_ABOUT_ZERO = re.compile(r"(normal|laplace|logistic)\(0,[^()]*\)")
+_HAS_SIGNS = re.compile(r"[(^*+/]|^x$")
+_SYMMETRIC_ABOUT_ZERO = re.compile(r"(normal|laplace|logistic)\(0,.*\)")
 
 
 def set_up(experiment: ExperimentResults) -> list[Entry]:
@@ -72,11 +74,8 @@ _OTHER_KINDS = {
 def values(items: Iterable[Any]) -> str:
     """A grid in a few words: all of a short one, and the ends of a long one."""
     grid = [wording.short(item) for item in items]
-    if (
-        len(grid) > 4
-        and all(map(str.isdigit, grid))
-        and [*map(int, grid)] == [*range(int(grid[0]), int(grid[0]) + len(grid))]
-    ):
+    whole = len(grid) > 4 and all(map(str.isdecimal, grid))
+    if whole and all(int(after) - int(before) == 1 for before, after in pairwise(grid)):
         return f"{grid[0]} to {grid[-1]}"
     if len(grid) > 12:
         return f"{', '.join(grid[:3])}, …, {grid[-1]} ({len(grid)} values)"
@@ -168,6 +167,10 @@ def _factor(name: str, levels: Any) -> str:
     if isinstance(levels, Mapping):
         bundles = (f"{label} ({wording.assignments(bundle)})" for label, bundle in levels.items())
         return f"{name}: {'; '.join(bundles)}"
+    if len(levels) <= 12 and all(
+        isinstance(level, str) and _HAS_SIGNS.search(level) for level in levels
+    ):
+        return typeset(name) + " = " + Markup("; ").join(map(typeset, levels))
     return typeset(name) + f" = {values(levels)}"
 
 

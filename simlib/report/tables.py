@@ -18,16 +18,11 @@ Row = Mapping[Any, Any]
 HEAVY, FAILED = "†", "‡"
 MOST_NOTES = 8
 _CELL = (
-    "model",
-    "params",
-    "loss",
-    "n",
-    "rule",
-    "candidates",
-    "validation_size",
-    "hypothesis_class",
-    "points",
+    *("model", "params", "loss", "n", "rule"),
+    *("candidates", "validation_size", "hypothesis_class", "points"),
 )
+_PICK = ("model", "loss", "n", "rule", "picked_model", "params")
+_PAIR = ("model_a", "params_a", "rule_a", "model_b", "params_b", "rule_b", "loss", "n")
 
 
 @dataclass(frozen=True)
@@ -44,35 +39,26 @@ class Table:
 
 
 def tables_of(experiment: ExperimentResults, most_values: int) -> list[Table]:
-    """The experiment's tables that have rows, each cut to about `most_values` entries."""
-    sides = [f"{key}_{side}" for side in "ab" for key in ("model", "params", "rule")]
-    picked = ("model", "loss", "n", "rule", "picked_model", "params")
-    layouts: list[tuple[str, str, tuple[str, ...], Callable[[Row], tuple[str, str]]]] = [
-        ("summary", "Every quantity in every cell", _CELL, _statistic),
-        ("selection", "What each selection rule gets", _CELL, _statistic),
-        ("picks", "How often each grid point is picked", picked, _share),
-        ("differences", "Paired differences, a less b", (*sides, "loss", "n"), _statistic),
-        ("precision", "Replicates needed for the target error", _CELL, _needed),
-    ]
-    return [
-        _wide(title, f"{experiment.name}/{key}.csv", frame, names, entry, room)
-        for key, title, names, entry in layouts
-        for frame, room in [
-            (getattr(experiment, key), most_values // (1 if key == "summary" else 4))
-        ]
-        if not frame.empty
-    ]
+    """The tables that have rows. The summary is cut to about `most_values`, the others sooner."""
+    tables = []
+    for key, title, names, entry in _LAYOUTS:
+        frame = _worth_showing(experiment, key)
+        if not frame.empty:
+            room = most_values if key == "summary" else most_values // 4
+            tables.append(_wide(title, f"{experiment.name}/{key}.csv", frame, names, entry, room))
+    return tables
 
 
 def quoted(estimate: Estimate) -> str:
     """An estimate for a table, where marks stand in for words."""
     if not estimate.exists:
         return wording.MISSING
-    if estimate.heavy:
-        median = "" if math.isnan(estimate.median) else f"median {wording.number(estimate.median)} "
-        text = median + HEAVY if median else f"({wording.number(estimate.value)}) {HEAVY}"
-    else:
+    if not estimate.heavy:
         text = wording.with_error(estimate.value, estimate.mcse)
+    elif math.isnan(estimate.median):
+        text = f"({wording.number(estimate.value)}) {HEAVY}"
+    else:
+        text = f"median {wording.number(estimate.median)} {HEAVY}"
     if not math.isnan(estimate.theory) and estimate.mcse:
         text += f" [{wording.number(estimate.theory, 4)}]"
     return f"{text} {FAILED}" if estimate.failed else text
@@ -80,11 +66,13 @@ def quoted(estimate: Estimate) -> str:
 
 def label(column: str, value: Any) -> str:
     """A value that names a cell."""
-    if column.startswith("params") and isinstance(value, str) and value:
+    if column.startswith("vary_"):
+        return wording.short(value)
+    if pd.isna(value) or value == "":
+        return "uniform" if column == "validation_size" else ""
+    if column.startswith("params"):
         return wording.assignments(json.loads(value))
-    if column.startswith("vary_") or not (pd.isna(value) or value == ""):
-        return wording.short(value) if column.startswith("vary_") else wording.level(value)
-    return "uniform" if column == "validation_size" else ""
+    return value if isinstance(value, str) else wording.level(value)
 
 
 def _statistic(row: Row) -> tuple[str, str]:
@@ -98,6 +86,23 @@ def _share(row: Row) -> tuple[str, str]:
 def _needed(row: Row) -> tuple[str, str]:
     needed = wording.number(as_float(row["replicates_needed"]), 1)
     return words_for(row["quantity"]), HEAVY if Estimate.of(row).heavy else needed
+
+
+_LAYOUTS = (
+    ("summary", "Every quantity in every cell", _CELL, _statistic),
+    ("selection", "What each selection rule gets", _CELL, _statistic),
+    ("picks", "How often each grid point is picked", _PICK, _share),
+    ("differences", "Paired differences, a less b", _PAIR, _statistic),
+    ("precision", "Replicates needed for the target error", _CELL, _needed),
+)
+
+
+def _worth_showing(experiment: ExperimentResults, key: str) -> pd.DataFrame:
+    """With one model, the pick among all models only repeats that model's."""
+    frame = getattr(experiment, key)
+    if key in ("selection", "picks") and len(experiment.outline.models) == 1:
+        return frame[frame["model"] != "any"]
+    return frame
 
 
 def _wide(
@@ -151,11 +156,9 @@ def _constants(frame: pd.DataFrame, columns: list[str]) -> list[str]:
 def _notes(frame: pd.DataFrame) -> list[str]:
     if "note" not in frame:
         return []
-    noted = frame[frame["note"].fillna("") != ""]
-    lines = [
-        f"{wording.capitalised(wording.listing(map(wording.quantity, rows['quantity'].unique()), 4))} "
-        f"({wording.counted(len(rows), 'value')}): {str(note).rstrip('.')}."
-        for note, rows in noted.groupby("note", sort=False)
-    ]
+    lines = []
+    for note, rows in frame[frame["note"].fillna("") != ""].groupby("note", sort=False):
+        names = wording.listing(map(wording.quantity, rows["quantity"].unique()), 4)
+        lines.append(f"For {names} ({wording.counted(len(rows), 'value')}): {str(note)[:300]}")
     rest = len(lines) - MOST_NOTES
     return lines[:MOST_NOTES] + [f"The file has {wording.counted(rest, 'more note')}."] * (rest > 0)

@@ -15,10 +15,10 @@ def number(value: float, digits: int = 3) -> str:
     return MISSING if math.isnan(value) else as_in_figures.number(value, digits)
 
 
-def with_error(value: float, error: float) -> str:
+def with_error(value: float, error: float, exact_digits: int = 4) -> str:
     """``0.123 ± 0.004``. The error keeps a second digit only if its first is 1 or 2."""
     if not (math.isfinite(value) and 0 < error < math.inf):
-        return number(value, 4)
+        return number(value, exact_digits)
     size = max(abs(value), error)
     decimals = -math.floor(math.log10(error / 3))
     if error < 1e-6 * size:

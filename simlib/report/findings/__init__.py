@@ -26,6 +26,7 @@ _TOPICS: tuple[Topic, ...] = (
     *(curves.split, curves.overfit),
     *(estimators.bias, curves.approximation, selection.regret),
 )
+_CAUTIONS = (cautions.failed_fits, cautions.warnings, cautions.table_errors)
 _OF_FIGURE: dict[str, tuple[Topic, ...]] = {
     "fits": (estimators.measures, winners.best_grid_point),
     "risk_curves": (curves.second_descent, winners.best_model, winners.best_grid_point),
@@ -80,11 +81,9 @@ def findings_of(experiment: ExperimentResults) -> list[Finding]:
         *winners.verdict(evidence),
         *(text for sentences in rounds for text in sentences if text),
     ]
-    return [
-        *(Finding(name, text) for text in [*texts, *cautions.heavy_tails(evidence)]),
-        *(Finding(name, text, caution=True) for text in cautions.table_errors(evidence)),
-        *(Finding(name, text, caution=True) for text in cautions.failed_fits(evidence)),
-    ]
+    texts += cautions.heavy_tails(evidence)
+    doubts = [text for topic in _CAUTIONS for text in topic(evidence)]
+    return [Finding(name, text) for text in texts] + [Finding(name, text, True) for text in doubts]
 
 
 def _topics(evidence: Evidence) -> list[Topic]:

@@ -45,5 +45,9 @@ def heavy_tails(evidence: Evidence) -> Iterator[str]:
 def table_errors(evidence: Evidence) -> Iterator[str]:
     if evidence.outline.table_rows:
         yield "An error after ± covers resampling this table, not collecting another."
-        if count := len(evidence.outline.warnings):
-            yield f"The table drew {wording.counted(count, 'warning')}. {evidence.outline.warnings[0]}"
+
+
+def warnings(evidence: Evidence) -> Iterator[str]:
+    if found := evidence.outline.warnings:
+        more = f" The report lists {wording.counted(len(found) - 1, 'more warning')}."
+        yield f"Warning: {found[0]}{more * (len(found) > 1)}"

@@ -73,15 +73,16 @@ def second_descent(evidence: Evidence) -> Iterator[str]:
 
 
 def learning_curve(evidence: Evidence) -> Iterator[str]:
-    """Each model's best grid point at the largest n, traced back to the smallest."""
+    """The two best models' best grid points at the largest n, traced back to the smallest."""
     risk = evidence.risk
     sound = (cell for cells in evidence.settings.values() for cell in cells if cell[risk].sound)
     curves = grouped(sound, lambda c: (c.setting.loss, c.setting.levels, c.model, c.params))
     long = [curve for curve in curves.values() if len(curve) > 1]
     alike = [curve for curve in long if _conditions(curve[0]) == _conditions(long[0][0])]
+    alike.sort(key=lambda curve: (-curve[-1].setting.n, curve[-1][risk].value))
     sentences = []
     for own in list(grouped(alike, lambda curve: curve[0].model).values())[:2]:
-        first, *_, last = min(own, key=lambda c: (-c[-1].setting.n, c[-1][risk].value))
+        first, *_, last = own[0]
         sentences.append(
             f"From n = {first.setting.n} to {evidence.place(last.setting)}, the "
             f"{evidence.risk_words} of {evidence.name(last)} {movement(first[risk], last[risk])}."
@@ -138,7 +139,10 @@ def error_sources(evidence: Evidence) -> Iterator[str]:
         return
     cell = max(cells, key=lambda cell: abs(cell["optimisation_error"].value))
     shares = wording.listing(f"{evidence.words(part)} ({cell[part]})" for part in parts)
-    text = f"For {evidence.name(cell)} at {evidence.place(cell.setting)}, the excess risk splits into {shares}."
+    text = (
+        f"For {evidence.name(cell)} at {evidence.place(cell.setting)}, the excess risk splits "
+        f"into {shares}."
+    )
     gain = min(cells, key=lambda cell: cell["optimisation_error"].value)
     if gain["optimisation_error"].sign < 0:
         text += (

@@ -6,8 +6,7 @@ function fitsPlot(drawings, index) {
     const hidden = { visible: false };
     return { heading: "No fit exists in this cell", traces: [], layout: layout({ xaxis: hidden, yaxis: hidden }) };
   }
-  const plane = drawings.classes.length ? boundariesPlot : surfacePlot;
-  const plot = { line: linesPlot, point: pointsPlot, plane }[drawings.curve];
+  const plot = { line: linesPlot, point: pointsPlot, plane: boundariesPlot }[drawings.curve];
   return plot(drawings, scene, drawings.stages[scene.stage]);
 }
 
@@ -98,17 +97,18 @@ function planeLayout({ inputs }, [x, y]) {
   return layout({ xaxis: side(inputs[0], x), yaxis: side(inputs[1], y), showlegend: true });
 }
 
-function contour(grid, name, line, contours, showlegend) {
-  return { type: "contour", ...grid, name, line, contours: { coloring: "none", ...contours }, showlegend, legendgroup: name, showscale: false, hoverinfo: "skip" };
-}
-
 function boundariesPlot(drawings, scene, { axes, truth, rows }) {
   const { classes, colours } = drawings;
   const colour = (k) => colours.classes[k % colours.classes.length];
-  const half = { start: 0.5, end: 0.5, size: 1 };
+  const contour = (values, name, line, showlegend) => ({
+    type: "contour",
+    ...onGrid(axes, values),
+    contours: { coloring: "none", start: 0.5, end: 0.5, size: 1 },
+    name, line, showlegend, legendgroup: name, hoverinfo: "skip",
+  });
   // Each boundary is the edge of some class other than the first.
   const edges = (assigned, name, line, first) =>
-    classes.slice(1).map((_, k) => contour(onGrid(axes, assigned.map((c) => Number(c === k + 1))), name, line, half, first && k === 0));
+    classes.slice(1).map((_, k) => contour(assigned.map((c) => Number(c === k + 1)), name, line, first && k === 0));
   const votes = scene.votes.map((count, point) => {
     const share = count / scene.count;
     const error = Math.sqrt((share * (1 - share)) / scene.count);
@@ -125,7 +125,7 @@ function boundariesPlot(drawings, scene, { axes, truth, rows }) {
     hoverinfo: "text",
     text: onGrid(axes, votes).z,
   };
-  const samples = !rows ? [] : classes.map((name, k) => ({
+  const samples = classes.map((name, k) => ({
     name: label(name, 16),
     x: rows.x1.filter((_, row) => rows.y[row] === k),
     y: rows.x2.filter((_, row) => rows.y[row] === k),
@@ -133,24 +133,9 @@ function boundariesPlot(drawings, scene, { axes, truth, rows }) {
     marker: { color: colour(k), size: 5, symbol: k % 5 },
     hoverinfo: "skip",
   }));
-  const bayes = truth?.bayes.length === scene.winner.length && classes.length === 2
-    ? [contour(onGrid(axes, truth.truth), "Bayes", { color: colours.truth, width: 2, dash: "dash" }, half, true)]
-    : truth ? edges(truth.bayes, "Bayes", { color: colours.truth, width: 2, dash: "dash" }, true) : [];
+  // Two classes have a smooth boundary, where the probability passes one half.
+  const dashed = { color: colours.truth, width: 2, dash: "dash" };
+  const bayes = classes.length === 2 ? [contour(truth.truth, "Bayes", dashed, true)] : edges(truth.bayes, "Bayes", dashed, true);
   const fits = scene.fits.flatMap((fit, k) => edges(fit, `${scene.fits.length} fits`, { color: "#7d8791", width: 0.8 }, k === 0));
   return { heading: "Decision boundaries, shaded by the fits' majority", traces: [regions, ...fits, ...bayes, ...samples], layout: planeLayout(drawings, axes) };
-}
-
-function surfacePlot(drawings, scene, { axes, truth }) {
-  const mean = scene.mean && {
-    type: "heatmap",
-    ...onGrid(axes, scene.mean),
-    zmin: drawings.view[0],
-    zmax: drawings.view[1],
-    colorscale: "RdBu",
-    colorbar: { thickness: 10 },
-    hoverinfo: "text",
-    text: onGrid(axes, scene.mean.map((value, k) => `${meanName(scene)}: ${withError(value, scene.mcse[k])}`)).z,
-  };
-  const levels = truth && contour(onGrid(axes, truth.truth), "Truth", { color: drawings.colours.truth, dash: "dash" }, { showlabels: true }, true);
-  return { heading: meanName(scene), traces: [mean, levels].filter(Boolean), layout: planeLayout(drawings, axes) };
 }

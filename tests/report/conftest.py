@@ -1,0 +1,137 @@
+import shutil
+import warnings
+from pathlib import Path
+
+import pytest
+
+import simlib
+from simlib import store
+from simlib.figures.catalogue import figures_for
+from simlib.figures.render import render
+from simlib.report.page import write_report
+
+# It would end a script, run one, start a comment and make an element, if it were not kept as text.
+MARKUP = "</script><img src=x onerror=alert(1)><!-- <b>&amp;"
+SINE = {"function": "sin(pi * x)", "noise": "normal(0, sigma)"}
+MODELS = f"""
+from sklearn.linear_model import LinearRegression
+
+class Broken(LinearRegression):
+    def fit(self, X, y):
+        raise ValueError({MARKUP!r})
+
+def broken():
+    return Broken()
+"""
+
+
+def study_in(folder):
+    (folder / "models.py").write_text(MODELS)
+    rows = [f"{k % 37},{'?' if k == 5 else (k % 37) / 2 + k % 5}" for k in range(120)]
+    (folder / "table.csv").write_text("\n".join(["size,price", *rows]))
+    classes = {"<a>": {"mean": [0, 0]}, "b": {"mean": [2, 0]}, "c": {"mean": [1, 2]}}
+    experiments = {
+        "sine": {
+            "description": MARKUP,
+            "data": SINE,
+            "vary": {"sigma": [0.1, 0.3]},
+            "sample_sizes": [10, 50, 200],
+            "exclude": [{"degree": 0, "n": 200}],
+            "replicates": 300,
+            "precision": 0.001,
+            "models": {"polynomial": {"degree": [0, 1, 3, 7, 12]}, "knn": {"k": [1, 5]}},
+            "claims": [{"name": "Noise is absent", "quantity": "noise", "expected": 0}],
+            "figures": ["fits"],
+        },
+        "awkward names": {
+            "title": "long" * 40,
+            "data": {"function": "x"},
+            "vary": {"label": [MARKUP, "plain"]},
+            "sample_sizes": [10],
+            "loss": ["squared", "absolute"],
+            "risks": ["empirical"],
+            "models": {
+                "<b>$k$<i>": {"estimator": "knn", "k": 2},
+                "broken": {"estimator": f"{folder / 'models.py'}:broken"},
+            },
+        },
+        "plane": {
+            "data": {"classes": classes},
+            "sample_sizes": [30],
+            "risks": ["empirical"],
+            "models": {"knn": {"k": [1, 9]}},
+        },
+        "coin": {
+            "data": {"y": "bernoulli(0.7)"},
+            "sample_sizes": [10, 40],
+            "risks": ["empirical"],
+            "models": {"coin": {}},
+        },
+        "table": {
+            "data": {"file": str(folder / "table.csv"), "target": "price"},
+            "sample_sizes": [20, "all"],
+            "risks": ["cv"],
+            "models": {"polynomial": {"degree": [0, 1]}},
+        },
+        "winner": {"kind": "selection_bias", "candidates": [1, 2, 10]},
+    }
+    experiments = {name: {"figures": [], **one} for name, one in experiments.items()}
+    return {"title": MARKUP, "replicates": 20, "experiments": experiments}
+
+
+@pytest.fixture(scope="session")
+def markup():
+    return MARKUP
+
+
+@pytest.fixture(scope="session")
+def folder(tmp_path_factory):
+    """Stored results of a study with a little of everything, with their figures and report."""
+    home = tmp_path_factory.mktemp("report")
+    with warnings.catch_warnings(action="ignore"):
+        store.save(simlib.run(study_in(home)), home / "results")
+    results = simlib.load(home / "results")
+    for name, experiment in results.items():
+        figures = figures_for(experiment.outline, experiment.spec["figures"])
+        render(experiment, home / "results" / name / "figures", [one.name for one in figures])
+    write_report(results, home / "results", home / "results" / "report.html")
+    return home / "results"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
+    with api.sync_playwright() as playwright:
+        found = shutil.which("chromium") or shutil.which("chromium-browser")
+        path = found or playwright.chromium.executable_path
+        if not Path(path).exists():
+            pytest.skip("no Chromium: install it, or run `playwright install chromium`")
+        chromium = playwright.chromium.launch(executable_path=path)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def open_report(browser, folder, tmp_path):
+    """Opens a lone copy of the report. Any console message, dialog or request fails the test."""
+    address = Path(shutil.copy(folder / "report.html", tmp_path)).as_uri()
+    faults, pages = [], []
+
+    def note_request(request):
+        if request.url != address and not request.url.startswith("data:"):
+            faults.append(request.url)
+
+    def open_page(**options):
+        page = browser.new_page(offline=True, **options)
+        page.set_default_timeout(120_000)
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda fault: faults.append(str(fault)))
+        page.on("request", note_request)
+        page.goto(address)
+        pages.append(page)
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert faults == []

@@ -1,0 +1,157 @@
+"""The report in a real Chromium. `open_report` also fails on a console message or a request."""
+
+import json
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import simlib
+
+
+def explorer(page, name):
+    return page.locator(f'.explorer[data-experiment="{name}"]')
+
+
+def traces(root, plot):
+    """A plot's traces by name, once the last move is drawn."""
+    root.scroll_into_view_if_needed()
+    root.and_(root.page.locator('[data-state="drawn"]')).wait_for()
+    found = root.locator(f'[data-plot="{plot}"]').evaluate("plot => plot.data")
+    return {trace.get("name"): trace for trace in found}
+
+
+def readout(root):
+    return root.locator(".readout tbody tr").evaluate_all(
+        """rows => Object.fromEntries(rows.map(row => [row.dataset.quantity, {
+            text: row.querySelector('.estimate').textContent,
+            estimate: row.querySelector('.estimate').value,
+            mcse: row.querySelector('.mcse').value,
+            heavy: row.classList.contains('heavy'),
+        }]))"""
+    )
+
+
+def slider(root, name):
+    return root.get_by_role("slider", name=name, exact=True)
+
+
+def test_the_numbers_under_moved_sliders_are_those_of_summary_csv(open_report, folder):
+    summary = pd.read_csv(folder / "sine" / "summary.csv", engine="pyarrow")
+    root = explorer(open_report(), "sine")
+    degrees, sizes, sigmas = [0, 1, 3, 7, 12], [10, 50, 200], [0.1, 0.3]
+    seen = []
+    for i, j, k in product([1, 3, 4], [0, 2], [0, 1]):
+        for name, position in {"degree": i, "n": j, "sigma": k}.items():
+            slider(root, name).fill(str(position))
+        cell = f"param_degree == {degrees[i]} and n == {sizes[j]} and vary_sigma == {sigmas[k]}"
+        rows = summary.query(cell).set_index("quantity")
+        shown = readout(root)
+        assert {"true_risk", "cv_risk", "noise", "bias2", "variance"} <= shown.keys()
+        for quantity, value in shown.items():
+            row = rows.loc[quantity]
+            if np.isnan(row.estimate):
+                assert value["text"] == "–"
+                assert row.note in root.locator(f'[data-quantity="{quantity}"]').inner_text()
+                seen.append("empty")
+                continue
+            assert (float(value["estimate"]), float(value["mcse"])) == (row.estimate, row.mcse)
+            assert float(value["text"]) == pytest.approx(row.estimate, rel=5e-4)
+            assert value["heavy"] == row.heavy_tail
+            seen.append("heavy" if row.heavy_tail else "sound")
+    assert set(seen) == {"empty", "heavy", "sound"}
+
+    slider(root, "degree").fill("0")
+    assert readout(root) == {}
+    assert "not part of this study" in root.locator("caption").inner_text()
+
+
+def test_the_keyboard_moves_the_plots_and_hovering_gives_an_error(open_report, folder):
+    sine = simlib.load(folder)["sine"]
+    page = open_report()
+    root = explorer(page, "sine")
+    root.get_by_label("Model", exact=True).select_option("knn")
+    root.get_by_label("Model", exact=True).focus()
+    for key in ["Tab", "End", "Tab", "Home", "ArrowRight", "Tab", "End"]:
+        page.keyboard.press(key)
+    cell = json.loads(root.locator(".readout").get_attribute("data-cell"))
+    assert cell == {
+        "model": "knn",
+        "loss": "squared",
+        "param_k": "5",
+        "n": "50",
+        "vary_sigma": "0.3",
+    }
+    assert slider(root, "n").get_attribute("aria-valuetext") == "50"
+
+    where = "param_k == 5 and n == 50 and vary_sigma == 0.3"
+    summary = sine.summary.query(where).set_index("quantity")
+    assert traces(root, "parts")[None]["y"] == list(
+        summary.estimate[["noise", "bias2", "variance"]]
+    )
+    assert traces(root, "risks")["True"]["y"][1] == summary.estimate["true_risk"]
+    assert root.locator('[data-plot="risks"]').evaluate("plot => plot.layout.shapes[0].x0") == 5
+
+    fits = traces(root, "fits")
+    mean = sine.pointwise.query(f"{where} and quantity == 'mean_prediction'")
+    assert fits["Mean fit"]["y"] == pytest.approx(list(mean.estimate), rel=1e-3)
+    assert fits["Truth"]["y"] == pytest.approx(
+        np.sin(np.pi * np.array(fits["Truth"]["x"])), abs=1e-4
+    )
+    first = sine.examples.query(f"{where} and replicate == 0").prediction
+    drawn = next(trace for name, trace in fits.items() if name.endswith(" fits"))
+    assert drawn["y"][: len(first)] == pytest.approx(list(first), abs=0.005)
+
+    root.locator('[data-plot="parts"] .point').last.hover(force=True)
+    value, error = root.locator(".hovertext").text_content().removeprefix("Variance: ").split(" ± ")
+    assert float(value) == pytest.approx(summary.estimate["variance"], rel=1e-3)
+    assert float(error) == pytest.approx(summary.mcse["variance"], rel=0.05)
+
+
+def test_regions_lie_where_their_classes_do(open_report):
+    root = explorer(open_report(), "plane")
+    regions = traces(root, "fits")[None]
+    for position, (x, y) in enumerate([(-0.5, -0.5), (2.5, -0.5), (1, 2.5)]):
+        column, row = (np.abs(np.array(regions[k]) - v).argmin() for k, v in (("x", x), ("y", y)))
+        assert regions["z"][row][column] == position
+    assert "<a>" in root.locator(".legendtext").all_text_contents()
+
+
+def test_on_a_phone_every_control_works_nothing_overflows_and_text_stays_text(open_report, markup):
+    page = open_report(viewport={"width": 360, "height": 700})
+    for root in page.locator(".explorer").all():
+        for menu in root.locator("select").all():
+            menu.select_option(index=1)
+            traces(root, "risks")
+            menu.select_option(index=0)
+        for handle in root.get_by_role("slider").all():
+            handle.fill("0")
+        assert traces(root, "risks")
+    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.title() == page.locator("h1").inner_text() == markup
+    assert markup in explorer(page, "awkward names").locator("caption").inner_text()
+    assert markup in page.locator("samp").first.inner_text()
+    assert page.locator("[onerror], img[src=x]").count() == 0
+
+
+def test_without_javascript_it_reads_and_its_data_download(open_report, folder):
+    page = open_report(java_script_enabled=False)
+    assert page.locator(".explorer:visible").count() == 0
+    assert page.locator("math").first.bounding_box()["width"] > 50
+    assert page.locator("figure img").get_attribute("alt")
+    page.get_by_text("Every quantity in every cell").first.click()
+    assert page.locator("table.data").first.is_visible()
+    with page.expect_download() as started:
+        page.get_by_text("Download its data").click()
+    assert started.value.path().read_bytes() == (folder / "sine/figures/fits.csv").read_bytes()
+
+
+def test_print_keeps_the_figures_and_failed_claims_and_drops_the_controls(open_report):
+    page = open_report()
+    page.emulate_media(media="print")
+    assert page.locator("input:visible, .download:visible").count() == 0
+    assert page.locator("figure img").evaluate("image => image.naturalWidth") > 0
+    assert page.locator("figure img").is_visible()
+    assert page.locator('[data-outcome="fails"]').first.is_visible()

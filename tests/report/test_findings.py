@@ -1,0 +1,141 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import simlib
+from simlib.outline import ModelOutline, Outline
+from simlib.report.findings import findings_of
+from simlib.report.findings.estimators import _deviations
+from simlib.store import ExperimentResults
+from simlib.study.cells import params_json
+
+SINE = {"function": "sin(pi * x)", "noise": "normal(0, 0.3)"}
+LINEAR = {"function": "sum(x / j)", "x": "normal(0, 1)", "dimension": 5, "noise": "normal(0, 1)"}
+
+
+def said(experiment):
+    return " ".join(finding.text for finding in findings_of(experiment))
+
+
+def run(**experiment):
+    return simlib.run({"replicates": 500, "experiments": {"one": experiment}})["one"]
+
+
+def made_up(risks, difference=None):
+    """Models a, b, … without parameters, from each one's (estimate, mcse, median, heavy_tail)."""
+    labels, cell = list("abc"[: len(risks)]), {"loss": "squared", "n": 10, "quantity": "true_risk"}
+    summary = pd.DataFrame(risks, columns=["estimate", "mcse", "median", "heavy_tail"])
+    tables = {"summary": summary.assign(model=labels, params=params_json({}), **cell)}
+    if difference:
+        sides = {"model_a": "a", "params_a": "{}", "model_b": "b", "params_b": "{}"}
+        tables["differences"] = pd.DataFrame([{**sides, **cell, **difference}])
+    models = {label: ModelOutline(label, {}, None, 1, {}) for label in labels}
+    outline = Outline("one", "risk", sizes=[10], losses=["squared"], models=models)
+    return ExperimentResults(
+        outline, {"replicates": 100}, lambda key: tables.get(key, pd.DataFrame())
+    )
+
+
+def test_a_winner_is_named_only_beyond_the_error():
+    assert "b (1.00 ± 0.05) has the least" in said(
+        made_up([(1.2, 0.05, 1, False), (1, 0.05, 1, False)])
+    )
+    close = said(made_up([(1.1, 0.05, 1, False), (1, 0.05, 1, False)]))
+    assert "has the least" not in close and "share the least true risk, within error" in close
+
+
+def test_a_paired_difference_overrules_the_separate_errors():
+    close = [(1.1, 0.05, 1, False), (1, 0.05, 1, False)]
+    assert "has the least" in said(made_up(close, {"estimate": 0.1, "mcse": 0.01}))
+    apart = [(1.2, 0.05, 1, False), (1, 0.05, 1, False)]
+    assert "has the least" not in said(made_up(apart, {"estimate": 0.2, "mcse": 0.11}))
+
+
+@pytest.mark.parametrize(
+    ("others", "words"),
+    [
+        ([(555, 1, 3, True)], "no mean true risk is reliable enough to name a winner"),
+        ([(2, 0.1, 2, False)], "cannot be ranked"),
+        ([(2, 0.1, 2, False), (4, 0.1, 4, False)], "leaving aside a"),
+    ],
+)
+def test_a_heavy_tailed_cell_is_quoted_by_its_median(others, words):
+    text = said(made_up([(777, 1, 0.25, True), *others]))
+    assert words in text and "median 0.25" in text
+    assert "777" not in text and "555" not in text
+
+
+def test_it_reports_what_was_measured_of_leave_one_out():
+    risks = {"cv2": {"folds": 2}, "cv5": {"folds": 5}, "loo": {"interval": True}}
+    experiment = run(data=LINEAR, sample_sizes=[40], risks=risks, models={"linear": {}})
+    spread = experiment.summary.set_index("quantity").sd
+    assert spread["loo_risk"] < spread["cv2_risk"]
+    text = said(experiment)
+    assert "Leave-one-out does not have the highest variance" in text
+    assert "cv2 overstates" in text and "naive 95% interval" in text
+    assert "Picking" not in text
+
+
+def test_the_error_of_a_spread_is_that_of_normal_theory():
+    draws = np.random.default_rng(1).normal(0, [1, 3], (20_000, 2))
+    own, other, gap = _deviations(draws)
+    expected = np.array([1, 3, np.sqrt(10)]) / np.sqrt(2 * len(draws))
+    assert [own.mcse, other.mcse, gap.mcse] == pytest.approx(expected, rel=0.05)
+
+
+def test_bias_is_told_from_the_approximation_error_and_a_wiggle_from_a_second_descent():
+    text = said(run(data=SINE, sample_sizes=[100], models={"polynomial": {"degree": "1..3"}}))
+    assert "U-shaped" not in text
+    assert "degree = 3 (" in text and "has the least true risk" in text
+    shrunk = run(
+        data=SINE, sample_sizes=[10], replicates=4000, models={"polynomial": {"degree": 1}}
+    )
+    assert "Bias² is not the approximation error" in said(shrunk)
+
+
+def test_a_second_descent_is_found():
+    data = {**LINEAR, "function": "sum(x) / 6", "dimension": 40, "noise": "normal(0, 0.2)"}
+    models = {"linear": {"first": [1, 7, 10, 14, 40], "intercept": False}}
+    text = said(run(data=data, sample_sizes=[10], risks=[], models=models))
+    assert "peak near first = 10 (heavy-tailed" in text
+
+
+def test_the_bound_and_a_measure_are_quoted():
+    experiment = run(
+        data={"probability": "0.5 + 0.3 * sign(x)"},
+        sample_sizes=[100],
+        bound={"delta": 0.05},
+        measures={"wrong": "true_risk > 0"},
+        models={"thresholds": {"count": 16}},
+    )
+    bound = 2 * np.sqrt((np.log(16) + np.log(2 / 0.05)) / 200)
+    assert f"the finite-class bound is {bound:.4g}" in said(experiment)
+    assert "“wrong” is 1 " in said(experiment)
+
+
+def test_shattering_gives_the_vc_dimensions():
+    text = said(run(kind="shattering", points="1..4", replicates=50))
+    assert "intervals, 2 points but never 3" in text and "half-planes, 3 points but never 4" in text
+    assert "sine, up to 4" in text
+
+
+def test_a_verdict_comes_first_and_no_other_winner_is_named(tmp_path):
+    x = np.random.default_rng(1).uniform(-1, 1, 200)
+    table = pd.DataFrame({"x": x, "y": x**2 + np.random.default_rng(2).normal(0, 0.1, 200)})
+    experiment = run(
+        data={"file": table, "target": "y"},
+        sample_sizes=["all"],
+        replicates=2,
+        verdict={"simple": ["linear"]},
+        models={"linear": {}, "tree": {"depth": 3}},
+    )
+    assert findings_of(experiment)[0].text == experiment.verdict.sentence[0]
+    assert "has the least" not in said(experiment)
+
+
+def test_findings_import_no_plotting_library():
+    code = "import sys, simlib.report.findings; print({'matplotlib', 'plotly'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

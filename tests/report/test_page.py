@@ -1,0 +1,89 @@
+import html
+import re
+import shutil
+
+import pandas as pd
+import pytest
+
+import simlib
+from simlib.report.checks import claims_of, tally
+from simlib.report.findings import findings
+from simlib.report.page import write_report
+from simlib.report.tables import tables_of
+
+
+@pytest.fixture(scope="module")
+def source(folder):
+    return (folder / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.fixture(scope="module")
+def text(source):
+    return html.unescape(re.sub(r"(?s)<(script|style).*?</\1>|<[^>]*>", "", source))
+
+
+def test_it_opens_with_the_claims_and_the_findings_and_then_the_contents(folder, text):
+    claims = pd.read_csv(folder / "claims.csv")
+    opening = text[text.index("Findings") : text.index("Contents", text.index("Findings"))]
+    assert f"{claims.holds.eq(True).sum()} of {len(claims)} claims hold" in opening
+    assert "Fails in sine: Noise is absent" in opening
+    found = findings(simlib.load(folder))
+    assert len(found) > 5
+    assert all(finding.text in opening for finding in found)
+
+
+def test_claims_that_fail_come_first_and_an_untested_one_does_not_hold():
+    holds = pd.array([True, None, False], dtype="boolean")
+    numbers = {"expected": 1.0, "estimate": 1.0, "mcse": 0.1}
+    claims = claims_of(
+        pd.DataFrame({"claim": list("abc"), "experiment": "e", **numbers, "holds": holds})
+    )
+    assert [claim.text for claim in claims] == ["c", "b", "a"]
+    assert tally(claims) == "1 of 3 claims hold; 1 fails; 1 cannot be tested"
+
+
+def test_it_says_what_failed_what_was_left_out_and_what_errors_cover(folder, text, markup):
+    notes = simlib.load(folder)["table"].outline.notes
+    assert any("?" in note for note in notes)
+    assert all(note in text for note in notes)
+    assert "resampling this table, not collecting another" in text
+    assert f"broken ValueError: {markup}" in text
+    assert "replicate 0 at n = 10" in text
+    assert re.search(r"precision of 0.001 needs replicates: \d+", text)
+    assert "Heavy tails affect" in text
+
+
+def test_the_methods_define_what_this_study_uses_and_nothing_else(text):
+    methods = text[text.rindex("Aims") :]
+    parts = ["Aims", "Data", "Estimands", "Methods compared", "Performance measures"]
+    assert sorted(parts, key=methods.index) == parts
+    assert "k nearest" in methods and "Cross-validation with n folds" in methods
+    assert "Logistic" not in methods and "Optimisation error" not in methods
+
+
+def test_every_link_has_its_one_target(source):
+    ids = re.findall(r' id="([^"]*)"', source)
+    assert len(ids) == len(set(ids))
+    assert set(re.findall(r'href="#([^"]*)"', source)) <= set(ids)
+
+
+def test_a_moved_folder_with_leftovers_gives_the_same_bytes_and_no_path(folder, source, tmp_path):
+    moved = shutil.copytree(folder, tmp_path / "moved")
+    shutil.copytree(moved / "sine", moved / "removed")
+    shutil.copy(moved / "sine/figures/fits.png", moved / "sine/figures/picks.png")
+    write_report(simlib.load(moved), moved, tmp_path / "again.html")
+    assert (tmp_path / "again.html").read_bytes() == (folder / "report.html").read_bytes()
+    assert str(folder.parent) not in source
+
+
+def test_a_table_holds_its_cells_numbers_and_is_cut_to_its_room(folder):
+    sine = simlib.load(folder)["sine"]
+    table = tables_of(sine, 10_000)[0]
+    row = next(row for row in table.rows if row[:4] == ["knn", "k = 5", "50", "0.3"])
+    value, error = row[table.columns.index("True risk")].split(" ± ")
+    cell = "param_k == 5 and n == 50 and vary_sigma == 0.3 and quantity == 'true_risk'"
+    stored = sine.summary.query(cell).iloc[0]
+    assert float(value) == pytest.approx(stored.estimate, abs=stored.mcse / 5)
+    assert float(error) == pytest.approx(stored.mcse, rel=0.2)
+    cut = tables_of(sine, 300)[0]
+    assert len(cut.rows) < cut.total == len(table.rows) == 40
