@@ -47,7 +47,8 @@ class Law:
     def draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Array:
         values = self.family.draw(rng, size, *self.shapes)
         values *= self.scale
-        values += self.location
+        if self.location.ndim or self.location:
+            values += self.location
         return values
 
     def quantile(self, u: Array | float) -> Array:

@@ -2,8 +2,12 @@
 
 import hashlib
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.random.bit_generator import ISeedSequence
+
+from simlib.arrays import Array
 
 BLOCK = 50
 
@@ -22,11 +26,26 @@ class Streams:
     block: int
 
     def key(self, stream: str) -> int:
-        text = f"{self.seed}/{self.experiment}/{self.size}/{self.block}/{stream}"
-        return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=16).digest(), "little")
+        return int.from_bytes(self._seed(stream).digest(16), "little")
 
     def __call__(self, stream: str) -> np.random.Generator:
-        return np.random.Generator(np.random.SFC64(self.key(stream)))
+        return np.random.Generator(np.random.SFC64(self._seed(stream)))  # type: ignore[arg-type]
+
+    def _seed(self, stream: str) -> "_Hashed":
+        return _Hashed(f"{self.seed}/{self.experiment}/{self.size}/{self.block}/{stream}")
+
+
+class _Hashed(ISeedSequence):
+    """A generator's state, straight from a hash: NumPy's own mixing would add only time."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def digest(self, size: int) -> bytes:
+        return hashlib.blake2b(self._text.encode(), digest_size=size).digest()
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Array:
+        return np.frombuffer(self.digest(n_words * np.dtype(dtype).itemsize), dtype).copy()
 
 
 def blocks(start: int, stop: int) -> list[tuple[int, int]]:

@@ -40,6 +40,14 @@ def test_functions_are_those_of_the_standard_library(name):
     assert Formula(f"{name}(0.3)").number({}) == pytest.approx(getattr(math, name)(0.3))
 
 
+def test_the_sine_is_accurate_and_stays_within_one():
+    angles = np.random.default_rng(0).normal(size=(4, 5000)) * [[1e-8], [1], [1e3], [1e12]]
+    angles = np.concatenate([angles, angles[:1] + np.pi / 2, [np.pi * np.arange(5000)]])
+    values = Formula("sin(x)")({"x": angles})
+    np.testing.assert_allclose(values, np.sin(angles), rtol=2e-15)
+    assert values.max() == 1
+
+
 def test_reductions_run_over_the_inputs():
     variables = {"x": np.array([[1.0, 4, 9], [2, 2, 3]]), "j": np.arange(1.0, 4)}
     assert Formula("sum(x / j)")(variables).tolist() == [[6], [4]]
