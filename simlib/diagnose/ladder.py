@@ -72,8 +72,9 @@ def _flexible_models(population: TablePopulation) -> Models:
         models["polynomial"] = {"degree": [d for d in (2, 3, 5, 7, 10) if d <= rows / 4]}
     leaf = min(max(rows // 50, 2), 20)
     return models | {
-        "tree": {"depth": [1, 2, 4, 8], "min_leaf": min(leaf, 5)},
-        "neighbours": {"estimator": "knn", "k": [k for k in (1, 3, 10, 30) if k <= rows / 4]},
+        # Only trees that can be read. A deeper one wins by luck, and then muddles the data gain.
+        "tree": {"depth": [1, 2, 3], "min_leaf": min(leaf, 5)},
+        "neighbours": {"estimator": "knn", "k": [k for k in (1, 3, 10, 30, 100) if k <= rows / 4]},
         "forest": {
             "estimator": f"sklearn.ensemble.ExtraTrees{kind}",
             "n_estimators": 50,

@@ -35,6 +35,8 @@ class Adapter(Learner):
         return [Prototype(self.make, point) for point in self.path]
 
     def predict(self, train: Training, queries: Sequence[Array]) -> Fitted:
+        from sklearn import config_context
+
         ends = np.cumsum([query.shape[1] for query in queries])
         shape = (len(train.y), len(self.path), int(ends[-1]))
         values = {
@@ -45,7 +47,9 @@ class Adapter(Learner):
         }
         problems: list[Problem] = []
         prototypes = self.prototypes
-        with _own_random_state(), warnings.catch_warnings(record=True) as caught:
+        # Checking the same parameters at every fit is a fifth of a small fit's cost.
+        unchecked = config_context(skip_parameter_validation=all(p.is_valid for p in prototypes))
+        with _own_random_state(), unchecked, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             for fit in range(len(train.y)):
                 points = np.concatenate([query_of(query, fit) for query in queries])
@@ -144,6 +148,21 @@ class Prototype:
             if name not in point and hasattr(owner, "random_state") and not isinstance(owner, type)
             if getattr(owner, "shuffle", True) or hasattr(owner, "fit")
         ]
+
+    @cached_property
+    def is_valid(self) -> bool:
+        """Whether all its parts are scikit-learn's own, with parameters that pass its checks."""
+        parts = [self.model, *(part for part in self.nested.values() if hasattr(part, "fit"))]
+        modules = [type(part).__module__ for part in parts]
+        # A search sets parameters of its own, which have not been checked.
+        if any(not name.startswith("sklearn.") or "model_selection" in name for name in modules):
+            return False
+        try:
+            for part in parts:
+                part._validate_params()
+        except (AttributeError, ValueError):
+            return False
+        return True
 
     def fresh(self, seed: int) -> Any:
         if self.error:

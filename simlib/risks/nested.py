@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 INNER_FOLDS = 3
 # On a small table the luck of one split is as large as the gains that are looked for.
-_SMALL_TABLE, _REPEATS = 1_000, 3
+_SMALL_TABLE, _REPEATS = 1_000, 2
 
 
 def nested_scores(fitter: Fitter, dataset: Dataset, folds: int) -> dict[str, Array]:
@@ -37,26 +37,28 @@ def nested_scores(fitter: Fitter, dataset: Dataset, folds: int) -> dict[str, Arr
     table: TablePopulation = fitter.population  # type: ignore[assignment]
     train, seed = dataset.train, dataset.split_seed
     repeats = 1 if table.table.time is not None else _repeats(len(train))
-    outer = [table.folds(train, folds, seed, repeat) for repeat in range(repeats)]
-    halves = [[table.thinned(train, split, 0.5, seed) for split in each] for each in outer]
-    inner = [_within(table, train, fit, seed) for fit, _ in outer[0]]
-
+    outer = [
+        split for repeat in range(repeats) for split in table.folds(train, folds, seed, repeat)
+    ]
+    count = len(outer) // repeats
+    stages = {
+        "all": ([[split] for split in outer], (repeats, count, -1)),
+        "half": ([_halves(table, train, split, seed) for split in outer], (repeats, count, -1)),
+        "inner": ([_within(table, train, fit, seed) for fit, _ in outer[:count]], (count, -1)),
+    }
     scores = {"spread": train.y.std(axis=1)}
-    for stage, (name, groups) in enumerate({"all": outer, "half": halves, "inner": inner}.items()):
-        risks = [
-            fitter.split_risks(train, splits, _seed(seed, stage, position))
-            for position, splits in enumerate(groups)
-        ]
-        for loss in risks[0]:
-            values = [each[loss][0] for each in risks]
-            means = [each.mean(axis=0) for each in values]
-            scores[f"{loss}/{name}"] = np.stack(means if name == "inner" else values)
+    for stage, (name, (by_fold, shape)) in enumerate(stages.items()):
+        splits = [split for each in by_fold for split in each]
+        starts = np.cumsum([len(each) for each in by_fold])[:-1]
+        for loss, risks in fitter.split_risks(train, splits, _seed(seed, stage)).items():
+            means = [part.mean(axis=0) for part in np.split(risks[0], starts)]
+            scores[f"{loss}/{name}"] = np.reshape(means, shape)
     return scores
 
 
 def nested_fits(rows: int, folds: int) -> int:
     """How many times `nested_scores` fits the path, at most."""
-    return folds * (2 * _repeats(rows) + INNER_FOLDS)
+    return folds * (3 * _repeats(rows) + INNER_FOLDS)
 
 
 def check_verdict(experiment: RiskExperiment, population: Population) -> None:
@@ -80,6 +82,14 @@ def check_verdict(experiment: RiskExperiment, population: Population) -> None:
 
 def _repeats(rows: int) -> int:
     return _REPEATS if rows < _SMALL_TABLE else 1
+
+
+def _halves(table: "TablePopulation", train: Rows, split: Split, seed: int) -> list[Split]:
+    """Both halves of the training rows, whose luck largely cancels; with time, the later one."""
+    half, score = table.thinned(train, split, 0.5, seed)
+    other = np.setdiff1d(split[0], half)
+    alone = table.table.time is not None or not len(other)
+    return [(half, score)] if alone else [(half, score), (other, score)]
 
 
 def _within(population: Population, train: Rows, fit: Array, seed: int) -> list[Split]:

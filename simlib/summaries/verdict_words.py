@@ -101,11 +101,11 @@ def _on_models(found: Comparison) -> str:
 
 def _size(gain: Gain) -> str:
     if not gain.share >= -1:
-        return "no gain" if gain.share < 0 else "a difference that these folds cannot measure"
+        return "far worse" if gain.share < 0 else "a difference that these folds cannot measure"
     if gain.share == gain.se == 0:
         return "no gain"
-    word = "gain" if gain.share >= 0 else "loss"
-    return f"a {word} of {abs(gain.share):.1%}, give or take {2 * gain.se:.1%}"
+    word = "better" if gain.share >= 0 else "worse"
+    return f"{abs(gain.share):.1%} {word}, give or take {2 * gain.se:.1%}"
 
 
 def _on_winner(found: Comparison) -> str:

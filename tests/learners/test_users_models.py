@@ -167,6 +167,11 @@ def test_a_pipeline_gets_the_columns_by_name():
     assert row(results, "cv_risk").estimate < 1e-20
 
 
+def test_a_bad_parameter_inside_a_pipeline_is_reported():
+    results = run({"m": make_pipeline(StandardScaler(), SGDRegressor(alpha=-1))}, replicates=2)
+    assert "The 'alpha' parameter" in results.failures["message"].iloc[0]
+
+
 def test_a_pipeline_can_pick_simulated_inputs_by_name():
     model = make_pipeline(make_column_transformer(("passthrough", ["x2"])), LinearRegression())
     results = run({"m": model}, {"function": "3 * x2", "dimension": 3}, 3)
