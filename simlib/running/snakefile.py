@@ -37,7 +37,6 @@ def wire(workflow: Any, default: Path) -> Wiring:
             # Jobs on a cluster read the Snakefile again. They get the plan, and never the study.
             workflow.config_settings.configfiles = []
             workflow.config_settings.config_args = [f"planned=at{quote(bytes(folder))}"]
-    workflow.config.clear()  # It is Snakemake's reading of the study, which can trip Snakemake up.
     resources = workflow.resource_settings
     cores = 1
     if workflow.is_main_process and resources.cores and resources.nodes is None:
