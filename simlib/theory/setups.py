@@ -85,14 +85,14 @@ class Setup:
     @cached_property
     def constant(self) -> float | None:
         """E[Y | x], if it is the same everywhere."""
-        return None if self.degree else float(self.mean_at(self._origin)[0])
+        return None if self.degree else float(self.mean_at(self._any_input)[0])
 
     @cached_property
     def noise_law(self) -> Law | None:
         """The noise of a numeric target, if it is the same at every x."""
         population = self.population
         if isinstance(population, Regression) and population.constant_noise:
-            law = population.noise_law(self._origin)
+            law = population.noise_law(self._any_input)
             return law if np.size(law.variance) == 1 else None
         return None
 
@@ -112,7 +112,10 @@ class Setup:
         mixing = np.eye(p) if population.x.mixing is None else population.x.mixing
         # The inputs are means + root @ z. As root is triangular, the first k span z1 to zk.
         root = scales[:, None] * mixing
-        values = self.mean_at(means + np.vstack([np.zeros(p), root.T]))
+        try:
+            values = self.mean_at(means + np.vstack([np.zeros(p), root.T]))
+        except InputError:  # a term such as 0 * log(abs(x)) has no value at the mean
+            return None
         isotropic = np.array_equal(np.abs(root), abs(scales[0]) * np.eye(p))
         return GaussianLinear(float(values[0]), means, (values[1:] - values[0]) ** 2, isotropic)
 
@@ -149,5 +152,5 @@ class Setup:
         return self.population.truth(x).mean
 
     @property
-    def _origin(self) -> Array:
-        return np.zeros((1, self.population.dimension))
+    def _any_input(self) -> Array:
+        return self.population.inputs(np.random.default_rng(0), 1)

@@ -22,6 +22,7 @@ _PARTS = {
     "Noise and the effects of bias and variance add up to the true risk": (
         *("noise", "bias_effect", "variance_effect"),
     ),
+    "Bias² with noise, and variance, add up to the true risk": ("bias2_plus_noise", "variance"),
     "Empirical risk and the overfit penalty add up to the true risk": (
         *("empirical_risk", "overfit_penalty"),
     ),

@@ -29,6 +29,10 @@ APPLIES = {
         *(10, {"constant": {}}, "squared", 4 / 3 * 1.1),
     ),
     "neighbours on pure noise": (PURE_NOISE, 20, {"knn": {}}, "squared", 0.5 * 1.2),
+    "a signal turned off": (
+        {"function": "0 * log(x)", "x": "uniform(1, 2)", "noise": "normal(0, 1)"},
+        *(20, {"knn": {"k": 2}}, "squared", 1.5),
+    ),
     "a memoriser": (PURE_NOISE, 20, {"memoriser": {}}, "squared", 4.5),
     "a memoriser of classes": ({"classes": TWO}, 20, {"memoriser": {}}, "zero_one", 0.5),
     "a coin that may tie": ({"y": "bernoulli(0.7)"}, 2, {"coin": {}}, "zero_one", 0.504),
@@ -52,6 +56,7 @@ SILENT = {
     "least norm, scaled": (NORMAL, 4, {"linear": {"scale": True}}),
     "unfinished descent": (NORMAL, 30, {"gradient_descent": {"steps": 3, "degree": 0}}),
     "neighbours on a signal": (NORMAL, 30, {"knn": {}}),
+    "neighbours on uneven noise": ({**PURE_NOISE, "noise": "normal(0, x^2)"}, 9, {"knn": {}}),
     "screened neighbours": ({**NORMAL, "function": "0"}, 30, {"knn": {"screen": 2}}),
     "a memoriser that meets its rows": (
         {**PURE_NOISE, "x": "integers(0, 5)"},

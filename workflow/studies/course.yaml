@@ -131,7 +131,6 @@ experiments:
     sample_sizes: [50, 100, 400]
     loss: [log, zero_one]
     risks: [empirical, test]
-    replicates: 500
     models:
       logistic: {}
     figures: [many_fits, learning_curves]
@@ -450,13 +449,13 @@ experiments:
       function: sin(pi * x)
       x: uniform(-1, 1)
       noise: normal(0, 0.3)
-    sample_sizes: [50]
+    sample_sizes: [100]
     risks: [empirical]
     replicates: 300
     models:
       cosines: {estimator: basis, terms: 0..7}
       ridge: {estimator: polynomial, degree: 7, alpha: "logspace(-3, 2, 6)"}
-      knn: {k: [1, 2, 4, 8, 16, 32]}
+      knn: {k: [1, 2, 4, 8, 16, 32, 64]}
       tree: {depth: 1..8}
       network: {hidden: [1, 2, 4, 16], iterations: 50}
       early_stopping: {estimator: gradient_descent, degree: 7, steps: [1, 10, 100, 1000, 10000]}
@@ -482,6 +481,11 @@ experiments:
         where: {depth: 3..8}
         trend: rises
         along: depth
+      - name: A term that explains much of the signal lowers the variance too
+        quantity: variance
+        where: {terms: [2, 3]}
+        trend: falls
+        along: terms
       - name: Hidden units take bias² away
         quantity: bias2
         where: {hidden: [1, 4, 16]}
@@ -507,7 +511,6 @@ experiments:
       noise: normal(0, 1)
     sample_sizes: [50]
     risks: [empirical]
-    replicates: 500
     models:
       linear: {first: [1, 2, 3, 5, 10, 15, 20]}
       ridge: {alpha: "logspace(-1, 3, 5)"}
@@ -537,7 +540,7 @@ experiments:
         b: {mean: [0.75, 0], correlation: 0.7}
     sample_sizes: [50, 400]
     risks: [empirical, test]
-    replicates: 400
+    replicates: 1000
     models:
       knn: {k: [1, 15]}
       naive_bayes: {}
@@ -564,7 +567,7 @@ experiments:
         right: {mean: 1}
     sample_sizes: [10, 30, 100, 300, 1000, 3000]
     risks: [test]
-    replicates: 500
+    replicates: 1000
     models:
       one_neighbour: {estimator: knn, k: 1}
       root_n_neighbours: {estimator: knn, k: =round(sqrt(n))}

@@ -70,7 +70,7 @@ def _two_gaussians(setup: Setup) -> float | None:
     )
     if not np.array_equal(first, second):
         return None
-    gap = np.subtract(*(numbers(*each.mean) for each in components))
+    gap = np.subtract(numbers(*components[0].mean), numbers(*components[1].mean))
     distance = math.sqrt(gap @ np.linalg.solve(first, gap))
     a, b = numbers(*(each.weight for each in components))
     if distance == 0:

@@ -10,7 +10,8 @@ def pure_noise(cell: RiskCell, setup: Setup, n: int) -> Known | None:
     if cell.estimator != "knn" or cell.loss != "squared" or cell.screens or setup.degree:
         return None
     k = cell.parameter("k")
-    if setup.moments is None or k > n:
+    even_noise = setup.noise_variance is not None or setup.population.classes
+    if not even_noise or setup.moments is None or k > n:
         return None
     noise = setup.moments.noise
     values = {"variance": noise / k, "bias2": 0.0, "true_risk": noise * (1 + 1 / k)}
