@@ -194,7 +194,9 @@ experiments:
         objective: cubes
         rate: 0.01
         steps: [30, 60, 90, 120, 160, 200, 220, 230]
-    figures: [risk_curves, fits]
+    measures:
+      height_at_zero: predict(0)
+    figures: [risk_curves, measures]
     claims:
       - name: Descent on squares settles
         quantity: true_risk
@@ -214,7 +216,7 @@ experiments:
       with k = 1 has no empirical risk either. What are they worth on new rows, with a signal and
       on pure noise?
     data:
-      function: signal * sin(pi * x)
+      function: 0.5 + signal * sin(pi * x)
       x: uniform(-1, 1)
       noise: normal(0, 0.3)
     vary:
@@ -230,7 +232,7 @@ experiments:
       - name: More rows teach a memoriser nothing
         quantity: true_risk
         where: {model: memoriser}
-        expected: signal^2 / 2 + 0.3^2
+        expected: 0.5^2 + signal^2 / 2 + 0.3^2
 
   house_prices:
     title: "Lesson 4: Underfitting, overfitting and a negative price"
@@ -269,9 +271,9 @@ experiments:
     description: >-
       Mallows's Cp estimates the penalty as 2σ²p/n, which is exact for new noise on the same
       inputs. How much of the penalty does it miss when the inputs are new too, and how well
-      does it choose the number of inputs?
+      does it choose the number of inputs, of which the first five matter?
     data:
-      function: sum(x / j)
+      function: sum((j <= 5) * x / j)
       x: normal(0, 1)
       dimension: 15
       noise: normal(0, 1)
@@ -631,7 +633,7 @@ experiments:
       function: sin(pi * x)
       x: uniform(-1, 1)
       noise: normal(0, 0.3)
-    sample_sizes: [100]
+    sample_sizes: [200]
     risks: [empirical]
     models:
       exact: {estimator: polynomial, degree: 1..7}
@@ -642,9 +644,9 @@ experiments:
         quantity: approximation_error
         trend: falls
         along: degree
-      - name: From the first class that nearly holds the truth, a larger one has more estimation error
+      - name: Once the sine is within reach, a larger class has more estimation error
         quantity: estimation_error
-        where: {degree: 3..7}
+        where: {degree: 5..7}
         trend: rises
         along: degree
       - name: At degree 7 the class all but holds the truth
