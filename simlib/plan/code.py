@@ -45,7 +45,7 @@ class Sources:
 
     def closure(self, roots: Iterable[Path], unused: Iterable[str] = ()) -> Closure:
         skipped = tuple(f"{name}." for name in unused)
-        files, modules, packages = set(roots), set(), set()
+        files, modules, packages = set(roots), set[str](), set[str]()
         waiting = list(files)
         while waiting:
             new = self._needs(waiting.pop()) - modules

@@ -1,6 +1,7 @@
 """``simlib run``: top-ups, awkward folders, removed experiments and clusters."""
 
 import shlex
+from dataclasses import replace
 
 import pytest
 
@@ -36,11 +37,14 @@ def test_a_removed_experiment_leaves_the_report_and_the_results(finished):
 
 def test_cluster_jobs_give_the_same_tables_and_never_read_the_study(project, reference):
     pytest.importorskip("snakemake_executor_plugin_cluster_generic")
+    # That plug-in misquotes a working directory with both ' and $ in it.
+    project = replace(project, folder=project.folder.rename(project.folder.with_name("my work")))
     submit = project.folder.parent / "submit"
     spoil = f"echo [ > {shlex.quote(str(project.study))}"
     submit.write_text(f'#!/bin/sh\n{spoil}\nsh "$1" >&2\necho 1\n')
     submit.chmod(0o755)
     cluster = ["--executor", "cluster-generic", "--cluster-generic-submit-cmd", submit]
+    cluster += ["--seconds-between-status-checks", "1"]
     project.snakemake("aggregate", "--jobs", "2", *cluster, "--config", "only=lucky (é)")
     tables = {name: table for name, table in project.tables().items() if "lucky" in name}
     assert tables == {name: table for name, table in reference.tables().items() if "lucky" in name}
