@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import pandas as pd
+from scipy.special import ndtr, stdtrit
 
 from simlib.report import wording
 
@@ -35,6 +36,7 @@ class Estimate:
     heavy: bool = False
     failed: int = 0
     note: str = ""
+    replicates: float = math.nan
 
     @classmethod
     def of(cls, row: Mapping[Any, Any]) -> "Estimate":
@@ -48,6 +50,7 @@ class Estimate:
             heavy=as_float(row.get("heavy_tail")) == 1,
             failed=int(failed) if failed > 0 else 0,
             note=note if isinstance(note, str) else "",
+            replicates=as_float(row.get("replicates")),
         )
 
     @property
@@ -58,6 +61,12 @@ class Estimate:
     def sound(self) -> bool:
         """Whether the mean and its error can be relied on."""
         return math.isfinite(self.value) and math.isfinite(self.mcse) and not self.heavy
+
+    @property
+    def margin(self) -> float:
+        """Two errors, or Student's equivalent where the error rests on few replicates."""
+        few = 1 < self.replicates < 100
+        return self.mcse * (stdtrit(self.replicates - 1, ndtr(ERRORS)) if few else ERRORS)
 
     @property
     def sign(self) -> int:
@@ -72,8 +81,8 @@ class Estimate:
         if not (self.sound and other.sound):
             return 0
         gap = self.value - other.value
-        slack = _ROUNDING * max(abs(self.value), abs(other.value))
-        if abs(gap) <= ERRORS * math.hypot(self.mcse, other.mcse) + slack:
+        slack = _ROUNDING * max(abs(self.value), abs(other.value)) + _DUST
+        if abs(gap) <= math.hypot(self.margin, other.margin) + slack:
             return 0
         return 1 if gap > 0 else -1
 

@@ -107,7 +107,7 @@ def _place(cell: Cell) -> dict[str, str]:
 
 
 def _opening_cell(evidence: Evidence) -> Cell:
-    """The first model's best cell at a middling n, or any cell if there is no sound one."""
+    """The best cell at a middling n: of the first model, or under a verdict of any."""
     risk, outline = evidence.risk, evidence.outline
     models, middle = list(outline.models), outline.sizes[(len(outline.sizes) - 1) // 2]
     return min(
@@ -116,7 +116,7 @@ def _opening_cell(evidence: Evidence) -> Cell:
             not cell[risk].sound,
             not cell[risk].exists,
             outline.losses.index(cell.setting.loss),
-            models.index(cell.model),
+            0 if outline.has_verdict else models.index(cell.model),
             abs(cell.setting.n - middle),
             cell[risk].value if cell[risk].sound else 0,
         ),

@@ -7,6 +7,7 @@ from simlib.figures.palette import words_for
 from simlib.report import wording
 from simlib.report.set_up import without_folders
 from simlib.store import Results
+from simlib.summaries.gains import RULED_OUT, WORTHWHILE
 
 _ESTIMANDS = {
     "true_risk": "R(h), averaged over training sets.",
@@ -83,9 +84,12 @@ class Methods:
     learners: Glossary
     estimators: Glossary
     selects: bool
+    has_verdict: bool
     has_tables: bool
     has_populations: bool
     software: str
+    worthwhile: float = WORTHWHILE
+    ruled_out: float = RULED_OUT
 
 
 def methods_of(results: Results) -> Methods:
@@ -103,11 +107,15 @@ def methods_of(results: Results) -> Methods:
         estimands=_used(_ESTIMANDS, quantities),
         losses=_used(_LOSSES, (loss for outline in outlines for loss in outline.losses)),
         learners=[
-            (without_folders(name), _LEARNERS.get(name, "A fresh copy is made for every fit."))
+            (
+                without_folders(name),
+                _LEARNERS.get(name, "An outside estimator, copied afresh for each fit."),
+            )
             for name in learners
         ],
         estimators=_used(_ESTIMATORS, (r["method"] for o in outlines for r in o.risks.values())),
         selects=any(outline.rules for outline in outlines),
+        has_verdict=any(outline.has_verdict for outline in outlines),
         has_tables=any(outline.table_rows for outline in outlines),
         has_populations=any(o.kind == "risk" and not o.table_rows for o in outlines),
         software=", ".join(f"{name} {version}" for name, version in versions.items()),

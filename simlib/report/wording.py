@@ -1,6 +1,7 @@
 """Numbers, levels and lists as a reader wants them."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any
@@ -9,6 +10,7 @@ from simlib.figures import wording as as_in_figures
 from simlib.figures.palette import words_for
 
 MISSING = "–"
+_LONG_FRACTION = re.compile(r"-?\d+\.\d{9,}(e-\d+)?")
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -24,7 +26,8 @@ def with_error(value: float, error: float, exact_digits: int = 4) -> str:
     if error < 1e-6 * size:
         return number(value, 6)
     if not 1e-6 <= size < 1e7:
-        return f"{number(value)} ± {number(error, 2)}"
+        digits = max(3, math.floor(math.log10(size)) + 1 + decimals)
+        return f"{number(value, digits)} ± {number(error, 2)}"
     decimals = max(decimals, 0)
     text = f"{round(value, decimals) + 0.0:,.{decimals}f} ± {error:,.{decimals}f}"
     return text.replace("-", "−")
@@ -36,27 +39,18 @@ def percentage(share: float, error: float) -> str:
 
 
 def level(value: Any) -> str:
-    """A factor's level or a parameter's value. It reads the same before and after a CSV file."""
+    """A factor's level or a parameter's value. Equal numbers read alike, as 1 and 1.0 do."""
     if value is None or value != value:
         return "none"
-    if isinstance(value, str):
-        try:
-            return level(float(value)) if math.isfinite(float(value)) else value
-        except ValueError:
-            return value
     if isinstance(value, Real) and not isinstance(value, bool):
-        return f"{float(value):.12g}"
+        return f"{float(value):.15g}"
     return str(value)
 
 
 def short(value: Any) -> str:
     """`level`, but a formula loses its ``=`` and a long fraction is rounded."""
     text = level(value)
-    try:
-        exact = float(text)
-    except ValueError:
-        return text.removeprefix("=")
-    return text if exact.is_integer() or len(text) <= 7 else f"{exact:.4g}"
+    return f"{float(text):.4g}" if _LONG_FRACTION.fullmatch(text) else text.removeprefix("=")
 
 
 def assignments(values: Mapping[str, Any]) -> str:

@@ -7,6 +7,7 @@ import pytest
 
 import simlib
 from simlib.outline import ModelOutline, Outline
+from simlib.report.cells import Estimate, cells_of
 from simlib.report.findings import findings_of
 from simlib.report.findings.estimators import _deviations
 from simlib.store import ExperimentResults
@@ -139,3 +140,22 @@ def test_a_verdict_comes_first_and_no_other_winner_is_named(tmp_path):
 def test_findings_import_no_plotting_library():
     code = "import sys, simlib.report.findings; print({'matplotlib', 'plotly'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_few_replicates_need_a_wider_gap():
+    def risks(replicates):
+        return [Estimate(value, 0.05, replicates=replicates) for value in (1.2, 1.0)]
+
+    assert Estimate.against(*risks(1000)) == 1
+    assert Estimate.against(*risks(3)) == 0
+
+
+def test_levels_that_only_look_like_one_number_stay_apart():
+    vary = {"version": ["1.1", "1.10"]}
+    experiment = run(data=SINE, vary=vary, sample_sizes=[10], replicates=5, models=["linear"])
+    assert len(cells_of(experiment.summary)) == 2
+
+
+def test_a_study_without_any_value_gives_the_reason():
+    experiment = run(data=SINE, sample_sizes=[10], replicates=5, models={"knn": {"k": 50}})
+    assert experiment.summary.query("quantity == 'true_risk'").note.iloc[0] in said(experiment)

@@ -7,7 +7,9 @@ support, if any. A winner is named only beyond the error, and a heavy-tailed mea
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import Literal
 
+from simlib.report.cells import grouped
 from simlib.report.findings import cautions, curves, estimators, kinds, selection, winners
 from simlib.report.findings.evidence import Evidence
 from simlib.store import ExperimentResults, Results
@@ -22,11 +24,11 @@ _OTHER_KINDS = {"selection_bias": kinds.selection_bias, "shattering": kinds.shat
 _TOPICS: tuple[Topic, ...] = (
     *(estimators.bound, estimators.measures, estimators.spread, estimators.coverage),
     *(curves.error_sources, curves.second_descent, winners.best_model, winners.best_grid_point),
-    *(curves.trade_off, selection.optimism, curves.learning_curve, winners.lone_cell),
+    *(curves.trade_off, selection.optimism, curves.learning_curve, curves.lone_model),
     *(curves.split, curves.overfit),
     *(estimators.bias, curves.approximation, selection.regret),
 )
-_CAUTIONS = (cautions.failed_fits, cautions.warnings, cautions.table_errors)
+_CAUTIONS = (cautions.failed_fits, cautions.empty_cells, cautions.warnings, cautions.table_errors)
 _OF_FIGURE: dict[str, tuple[Topic, ...]] = {
     "fits": (estimators.measures, winners.best_grid_point),
     "risk_curves": (curves.second_descent, winners.best_model, winners.best_grid_point),
@@ -47,11 +49,11 @@ _OF_FIGURE: dict[str, tuple[Topic, ...]] = {
 
 @dataclass(frozen=True)
 class Finding:
-    """Plain text about one experiment. A `caution` qualifies the other findings."""
+    """Plain text about one experiment. A caution qualifies the other findings."""
 
     experiment: str
     text: str
-    caution: bool = False
+    role: Literal["verdict", "result", "caution"] = "result"
 
 
 def findings(results: Results) -> list[Finding]:
@@ -64,9 +66,10 @@ def findings(results: Results) -> list[Finding]:
 
 
 def headlines(found: list[Finding], experiments: int) -> list[Finding]:
-    """One experiment's share of the opening: its first findings, and every caution."""
+    """One experiment's share of the opening: its verdict or first results, and every caution."""
+    roles = grouped(found, lambda finding: finding.role)
     room = max(1, min(5, OPENING // experiments))
-    return [f for f in found if not f.caution][:room] + [f for f in found if f.caution]
+    return roles.get("verdict", roles.get("result", [])[:room]) + roles.get("caution", [])
 
 
 def findings_of(experiment: ExperimentResults) -> list[Finding]:
@@ -77,13 +80,12 @@ def findings_of(experiment: ExperimentResults) -> list[Finding]:
     evidence = Evidence(experiment)
     # Each topic has its first word before any has a second.
     rounds = zip_longest(*(topic(evidence) for topic in _topics(evidence)))
-    texts = [
-        *winners.verdict(evidence),
-        *(text for sentences in rounds for text in sentences if text),
+    return [
+        *(Finding(name, text, "verdict") for text in winners.verdict(evidence)),
+        *(Finding(name, text) for sentences in rounds for text in sentences if text),
+        *(Finding(name, text) for text in cautions.heavy_tails(evidence)),
+        *(Finding(name, text, "caution") for topic in _CAUTIONS for text in topic(evidence)),
     ]
-    texts += cautions.heavy_tails(evidence)
-    doubts = [text for topic in _CAUTIONS for text in topic(evidence)]
-    return [Finding(name, text) for text in texts] + [Finding(name, text, True) for text in doubts]
 
 
 def _topics(evidence: Evidence) -> list[Topic]:

@@ -15,9 +15,7 @@ def failed_fits(evidence: Evidence) -> Iterator[str]:
         cells = [cell for cell in evidence.cells if cell.model == model]
         if any(cell[evidence.risk].exists for cell in cells):
             count = sum(int(row["count"]) for row in failures)
-            opening = (
-                f"{wording.counted(count, 'failure')} of {model}, whose numbers are given success"
-            )
+            opening = f"{count:,} of the fits of {model} failed, so some numbers are given success"
         else:
             opening = f"The model {model} always failed, and has no {evidence.risk_words}"
         message = " ".join(str(commonest["message"]).split())
@@ -27,6 +25,14 @@ def failed_fits(evidence: Evidence) -> Iterator[str]:
         )
 
 
+def empty_cells(evidence: Evidence) -> Iterator[str]:
+    """Where nothing failed, and yet no cell has a risk."""
+    risks = [cell[evidence.risk] for cell in evidence.cells]
+    if not any(risk.exists or risk.failed for risk in risks):
+        reason = next((f": {risk.note}" for risk in risks if risk.note), "")
+        yield f"No cell has a {evidence.risk_words}{reason}."
+
+
 def heavy_tails(evidence: Evidence) -> Iterator[str]:
     cells = evidence.cells
     flagged = [
@@ -34,11 +40,11 @@ def heavy_tails(evidence: Evidence) -> Iterator[str]:
     ]
     names = [evidence.risk] if evidence.risk in flagged else list(dict.fromkeys(flagged))
     if count := sum(any(cell[name].heavy for name in names) for cell in cells):
+        quantities = wording.listing(map(wording.quantity, names), 3)
         share = f"{count:,} of {len(cells):,} cells" if count < len(cells) else "every cell"
         yield (
-            f"Heavy tails affect {wording.listing(map(evidence.words, names), 3)} in {share}: rare "
-            "wild values rule the mean, so neither it nor its error can be trusted. Read the "
-            "medians there."
+            f"Heavy tails affect {quantities} in {share}: rare wild values rule the mean, so "
+            "neither it nor its error can be trusted. Read the medians there."
         )
 
 

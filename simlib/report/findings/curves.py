@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from simlib.report import wording
 from simlib.report.cells import Cell, grouped
-from simlib.report.findings.evidence import Evidence, movement
+from simlib.report.findings.evidence import Evidence, ends, movement
 from simlib.report.findings.winners import MOST_MODELS
 
 _SPLITS = (
@@ -26,8 +26,8 @@ def trade_off(evidence: Evidence) -> Iterator[str]:
             simple, rich = run[0], run[-1]
             yield (
                 f"As {model} goes from {evidence.point(simple)} to {evidence.point(rich)} at "
-                f"{evidence.place(rich.setting)}, {evidence.words(bias)} "
-                f"{movement(simple[bias], rich[bias])} and {evidence.words(variance)} "
+                f"{evidence.place(rich.setting)}, {wording.quantity(bias)} "
+                f"{movement(simple[bias], rich[bias])} and {wording.quantity(variance)} "
                 f"{movement(simple[variance], rich[variance])}."
             )
 
@@ -36,11 +36,13 @@ def split(evidence: Evidence) -> Iterator[str]:
     """The parts of the risk, where no grid shows them moving."""
     if any(model.complexity for model in evidence.outline.models.values()):
         return
-    for cell in evidence.cells[:2]:
+    for cell in evidence.cells[:1]:
         for bias, variance in _SPLITS:
             if cell[bias].sound and cell[variance].sound:
                 parts = [part for part in ("noise", bias, variance) if cell[part].sound]
-                shares = wording.listing(f"{evidence.words(part)} ({cell[part]})" for part in parts)
+                shares = wording.listing(
+                    f"{wording.quantity(part)} ({cell[part]})" for part in parts
+                )
                 yield (
                     f"For {evidence.name(cell)} at {evidence.place(cell.setting)}, the true risk "
                     f"splits into {shares}."
@@ -92,6 +94,18 @@ def learning_curve(evidence: Evidence) -> Iterator[str]:
         yield " ".join([*sentences, *floor])
 
 
+def lone_model(evidence: Evidence) -> Iterator[str]:
+    """The risk itself, where there is no rival and no learning curve."""
+    known = [cell for cell in evidence.cells if cell[evidence.risk].exists]
+    if len({(cell.model, cell.params) for cell in known}) > 1 or any(learning_curve(evidence)):
+        return
+    for cell in ends(known):
+        yield (
+            f"At {evidence.place(cell.setting)}, the {evidence.risk_words} of "
+            f"{evidence.name(cell)} is {cell[evidence.risk]}."
+        )
+
+
 def overfit(evidence: Evidence) -> Iterator[str]:
     cells = [
         cell
@@ -138,7 +152,7 @@ def error_sources(evidence: Evidence) -> Iterator[str]:
     if not cells:
         return
     cell = max(cells, key=lambda cell: abs(cell["optimisation_error"].value))
-    shares = wording.listing(f"{evidence.words(part)} ({cell[part]})" for part in parts)
+    shares = wording.listing(f"{wording.quantity(part)} ({cell[part]})" for part in parts)
     text = (
         f"For {evidence.name(cell)} at {evidence.place(cell.setting)}, the excess risk splits "
         f"into {shares}."

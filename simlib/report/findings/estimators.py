@@ -15,10 +15,10 @@ MOST_ROWS = 1_000_000
 
 
 def bias(evidence: Evidence) -> Iterator[str]:
-    """At the smallest n, for the first and the last level of the factors."""
+    """At the smallest n, for the first and the last of the models and the factors' levels."""
     labels = _labels(evidence, "validation", "holdout", "cv", "loo", "cp")
     errors = [f"{label}_error" for label in labels]
-    levels = grouped(evidence.cells, lambda cell: cell.setting.levels).values()
+    levels = grouped(evidence.cells, lambda cell: (cell.model, cell.setting.levels)).values()
     cells = [cell for level in levels if (cell := _fullest(level, errors))]
     if cells:
         yield " ".join(_bias_in(evidence, cell, labels) for cell in ends(cells))

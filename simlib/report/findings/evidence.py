@@ -35,10 +35,7 @@ class Evidence:
 
     @property
     def risk_words(self) -> str:
-        return self.words(self.risk)
-
-    def words(self, quantity: str) -> str:
-        return wording.quantity(quantity)
+        return wording.quantity(self.risk)
 
     @cached_property
     def settings(self) -> dict[Setting, list[Cell]]:

@@ -22,6 +22,10 @@ def best_model(evidence: Evidence) -> Iterator[str]:
         [_champion(evidence, own) for own in grouped(cells, lambda cell: cell.model).values()]
         for cells in _known(evidence)
     ]
+    # Models that are exactly as good as each other are no contest.
+    contests = [
+        cells for cells in contests if len({cell[evidence.risk].value for cell in cells}) > 1
+    ]
     sentences = [
         f"At {evidence.place(cells[0].setting)}, {_ranking(evidence, cells, evidence.name)}."
         for cells in _telling(evidence, contests)
@@ -39,18 +43,6 @@ def best_grid_point(evidence: Evidence) -> Iterator[str]:
         ]
         if clauses:
             yield f"For {model} at {' At '.join(clauses)}"
-
-
-def lone_cell(evidence: Evidence) -> Iterator[str]:
-    """The risk itself, where there is nothing to compare it with."""
-    known = [cell for cells in _known(evidence) for cell in cells]
-    if len({(cell.model, cell.params) for cell in known}) > 1:
-        return
-    for cell in ends(known):
-        yield (
-            f"At {evidence.place(cell.setting)}, the {evidence.risk_words} of "
-            f"{evidence.name(cell)} is {cell[evidence.risk]}."
-        )
 
 
 def _known(evidence: Evidence) -> list[list[Cell]]:
