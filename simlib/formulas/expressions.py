@@ -142,10 +142,12 @@ def _value(node: ast.expr, variables: Variables) -> Array:
 
     result: Any
     match node:
-        case ast.Constant(value):
-            result = value
         case ast.Name(name):
             result = _look_up(name, variables)
+        case ast.Call():
+            result = _call(node, variables)
+        case ast.Constant(value):
+            result = value
         case ast.BinOp(left, op, right):
             result = OPERATORS[type(op)](of(left), of(right))
         case ast.UnaryOp(op, operand):
@@ -156,8 +158,6 @@ def _value(node: ast.expr, variables: Variables) -> Array:
             result = _compare([of(left), *map(of, comparators)], ops)
         case ast.IfExp(test, body, orelse):
             result = where(of(test), of(body), of(orelse))
-        case ast.Call():
-            result = _call(node, variables)
     return np.asarray(result, dtype=float)
 
 

@@ -13,8 +13,12 @@ from simlib.arrays import Array
 
 def _sin(angle: Array) -> Array:
     """By the half-angle formula, to within a few ulps: NumPy vectorises tan, and not sin."""
-    half = np.tan(0.5 * angle)
-    return (half + half) / (half * half + 1)
+    tangent = np.tan(0.5 * angle)
+    denominator = tangent * tangent
+    denominator += 1
+    tangent *= 2
+    tangent /= denominator
+    return tangent
 
 
 def _sigmoid(z: Array) -> Array:

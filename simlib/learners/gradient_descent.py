@@ -70,7 +70,11 @@ class GradientDescent(Learner):
         return Linear([point] * len(self.path), self.task)
 
     def seconds(self, rows: int, points: int) -> float:
-        return 1e-4 + 1e-8 * rows * self._cubes * float(self._steps.max())
+        return (
+            5e-5
+            + 3e-8 * (rows + points) * self._degree
+            + 1e-8 * rows * self._cubes * float(self._steps.max())
+        )
 
     def _gains(self, parts: Decomposition, rows: int) -> Array:
         """Each step closes the same share of what is left along a singular vector."""

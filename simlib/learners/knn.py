@@ -31,7 +31,7 @@ class Knn(Learner):
     def seconds(self, rows: int, points: int) -> float:
         k = min(rows, max(point["k"] for point in self.path))
         search = 10 * k if self.task.dimension == 1 else rows * (2 + self.task.dimension) + k * k
-        return 1e-9 * points * (search + 20 * len(self.path))
+        return 2e-5 + 1e-9 * points * (search + 20 * len(self.path))
 
     def _average(self, train: Training, query: Array, leave_out: bool) -> Prediction:
         ks, targets = np.array([point["k"] for point in self.path]), self.channels(train.y)

@@ -53,7 +53,7 @@ class Lasso(Adapter):
         )
 
     def seconds(self, rows: int, points: int) -> float:
-        return len(self.path) * self.task.dimension * (1e-6 + 3e-8 * rows + 1e-9 * points)
+        return len(self.path) * self.task.dimension * (2e-6 + 3e-9 * rows + 1e-9 * points)
 
 
 @kernel

@@ -46,7 +46,7 @@ class LeastAbsolute(Learner):
         return Traits(self._degree if self.task.dimension == 1 else None)
 
     def seconds(self, rows: int, points: int) -> float:
-        return 3e-3 + 1e-5 * rows if self._degree else 1e-5
+        return 4e-3 + 1e-5 * rows if self._degree else 1e-5
 
 
 def _solve(design: Array, y: Array) -> Array:

@@ -66,7 +66,7 @@ class Logistic(Adapter):
 
     def seconds(self, rows: int, points: int) -> float:
         size = (self.task.dimension + 1) * (len(self.task.classes) - 1)
-        return len(self.path) * (3e-5 + 2e-8 * size * points + rows * (6e-7 + 4e-9 * size**2))
+        return len(self.path) * (1e-4 + 1e-8 * size * points + rows * (4e-7 + 4e-9 * size**2))
 
     def _weights(
         self, design: Array, members: Array, per_alpha: Array

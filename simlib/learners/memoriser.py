@@ -25,4 +25,4 @@ class Memoriser(Learner):
         return Fitted(predictions)
 
     def seconds(self, rows: int, points: int) -> float:
-        return 1e-4 + 1e-9 * rows * points * (self.task.dimension - 1)
+        return 2e-5 + 1e-9 * points * (100 + rows * max(self.task.dimension - 1, 0))

@@ -89,7 +89,9 @@ class Polynomial(Learner):
         return Traits(degree, all_polynomials=True, coefficients=degree + 1, minimises="squared")
 
     def seconds(self, rows: int, points: int) -> float:
-        return 1e-9 * (rows + points) * (self._highest + 1)
+        # With few rows for their degree, fits and left-out rows are done again with care.
+        careful = self._highest**2 / 20 if self._highest**2 > 8 * rows else 0
+        return 1e-6 + 1e-9 * (rows * (1 + careful) + points) * (self._highest + 1)
 
     def _fit(self, x: Array, y: Array, keep_basis: bool = False) -> tuple[Array, Array]:
         """The recurrences and the basis. The fits that ended early are made again, with care."""

@@ -49,7 +49,7 @@ class Thresholds(Learner):
         return lambda at: np.tile((at[:, 0] > cut).astype(float), (len(self.path), 1))
 
     def seconds(self, rows: int, points: int) -> float:
-        return 5e-8 * (rows + points + len(self._cuts))
+        return 2e-5 + 5e-8 * (rows + points + len(self._cuts))
 
     def _best(self, x: Array, y: Array) -> float:
         """Moving the cut past a row adds an error if y is 1 and mends one if it is 0."""

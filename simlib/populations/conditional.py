@@ -12,7 +12,7 @@ from simlib.errors import InputError, under
 from simlib.formulas import Distribution, Formula, Law, Variables
 from simlib.losses import Truth
 from simlib.populations import quadrature
-from simlib.populations.inputs import Inputs, input_variables, one_for_each_row
+from simlib.populations.inputs import Inputs, input_variables, numbered_inputs, one_for_each_row
 from simlib.populations.protocol import Points, Rows
 from simlib.populations.synthetic import Synthetic, class_truth
 from simlib.study.data import Data
@@ -118,9 +118,7 @@ class Regression(Conditional):
         with under(self.noise_key):
             self.noise = Distribution(text if text and text != "0" else "normal(0, 0)", variables)
         self._noise_names = self.noise.names
-        self._constant = not any(
-            name == "x" or (name[0] == "x" and name[1:].isdigit()) for name in self._noise_names
-        )
+        self._constant = not ("x" in self._noise_names or numbered_inputs(self._noise_names))
         self._fixed = self._law(np.zeros((1, self.dimension))) if self._constant else None
 
     @property

@@ -1,7 +1,7 @@
 """The distribution of the inputs, and the names by which formulas see them."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -67,8 +67,9 @@ class Inputs:
         """The inputs along which to look for a pole of a formula with these names."""
         if self.law.family.entropy is None:
             return []
-        named = [int(name[1:]) - 1 for name in names if re.fullmatch(r"x[1-9]\d*", name)]
-        return sorted({0, *named})[: 10 if self.dimension <= 100 else 0]
+        return sorted({0, *(j - 1 for j in numbered_inputs(names))})[
+            : 10 if self.dimension <= 100 else 0
+        ]
 
     def along(self, moving: int, u: Array) -> Array:
         """Typical points, but for one input, which is at its quantiles `u`."""
@@ -109,14 +110,19 @@ def cholesky(matrix: Array) -> Array:
         raise InputError("is not positive definite. Weaken the correlations.") from None
 
 
+@lru_cache(maxsize=64)
+def numbered_inputs(names: frozenset[str]) -> list[int]:
+    """The numbers of those of x1, x2, … that are among the names."""
+    return sorted(int(name[1:]) for name in names if re.fullmatch(r"x[1-9]\d*", name))
+
+
 def input_variables(x: Array, names: frozenset[str]) -> dict[str, Any]:
     """`x`, `j` and those of x1, x2, … that are named. Each keeps the axis of the inputs."""
     variables: dict[str, Any] = {"x": x, "j": np.arange(1.0, x.shape[-1] + 1)}
-    for name in names:
-        if re.fullmatch(r"x[1-9]\d*", name):
-            if (j := int(name[1:])) > x.shape[-1]:
-                raise InputError(f"{name} is past the last input. Set dimension: {j} or more.")
-            variables[name] = x[..., j - 1 : j]
+    for j in numbered_inputs(names):
+        if j > x.shape[-1]:
+            raise InputError(f"x{j} is past the last input. Set dimension: {j} or more.")
+        variables[f"x{j}"] = x[..., j - 1 : j]
     return variables
 
 

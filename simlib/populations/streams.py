@@ -45,7 +45,7 @@ class _Hashed(ISeedSequence):
         return hashlib.blake2b(self._text.encode(), digest_size=size).digest()
 
     def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Array:
-        return np.frombuffer(self.digest(n_words * np.dtype(dtype).itemsize), dtype).copy()
+        return np.frombuffer(self.digest(n_words * np.dtype(dtype).itemsize), dtype)
 
 
 def blocks(start: int, stop: int) -> list[tuple[int, int]]:
