@@ -86,10 +86,16 @@ class _Run:
 
     def table(self, name: str) -> pd.DataFrame:
         """The table as it would come back from its file."""
-        if name == "replicates":
-            return as_stored(summaries.replicate_rows(self.design, self.outline, self.shards))
-        table = self.tables[name]
+        with one_thread():
+            if name == "replicates":
+                return as_stored(summaries.replicate_rows(self.design, self.outline, self.shards))
+            table = self.tables[name]
         return as_stored([table]) if layout.is_parquet(name) else typed(table)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A table that is yet to be made cannot be pickled, so all are made now."""
+        with one_thread():
+            return {**vars(self), "tables": dict(self.tables)}
 
 
 def _simulate(design: Design[Any], survey: Survey, cores: int, progress: ProgressLine) -> _Run:

@@ -40,17 +40,12 @@ def column(name: str, values: Sequence[Scalar]) -> pd.Series:
     if types == {bool}:
         return pd.Series(values, dtype="boolean" if has_gaps or name == "holds" else bool)
     if types == {str}:
-        return text_column(values)
+        return pd.Series(values, dtype="str")
     if types == {int} and _within(values, 2**63 - 1):
         return pd.Series(values, dtype="Int64" if has_gaps else "int64")
     if types == {float} or (types == {int, float} and _within(values, 2**53)):
         return pd.Series(np.array(values, dtype=float))
     return pd.Series(values, dtype=object)
-
-
-def text_column(values: Sequence[Any]) -> pd.Series:
-    """Text with gaps, in the type that this version of pandas gives text."""
-    return pd.Series(values, dtype=pd.Index([""]).dtype)
 
 
 def typed(frame: pd.DataFrame) -> pd.DataFrame:

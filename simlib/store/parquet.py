@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from simlib.store.columns import column, scalar, text_column
+from simlib.store.columns import column, scalar
 from simlib.store.files import atomic
 
 ROW_GROUP = 2**16
@@ -69,7 +69,7 @@ def _one_type(values: pd.Series) -> pd.Series:
     narrowest = column("", scalars)
     if narrowest.dtype != object and narrowest.notna().any():
         return narrowest
-    return text_column([None if value is None else str(value) for value in scalars])
+    return pd.Series([None if value is None else str(value) for value in scalars], dtype="str")
 
 
 def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
