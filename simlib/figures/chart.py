@@ -64,7 +64,16 @@ class Layer:
 
 @dataclass(frozen=True)
 class Axis:
-    """`log` is None where the values are to decide it. A `named` axis has categories as ticks."""
+    """What is left open is decided from the values.
+
+    Attributes
+    ----------
+    log : None leaves it open
+    named : whether the ticks are categories
+    whole, percent : how ticks are chosen and written
+    from_zero : whether a linear range of values includes 0
+    apart : sets it apart from an axis that is otherwise the same, and so gives it its own range
+    """
 
     label: str = ""
     log: bool | None = False
@@ -75,6 +84,7 @@ class Axis:
     whole: bool = False
     percent: bool = False
     from_zero: bool = True
+    apart: bool = False
 
 
 @dataclass(frozen=True, eq=False)

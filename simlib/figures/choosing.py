@@ -31,7 +31,7 @@ def examples_of(scores: pd.DataFrame, most: int) -> list[Example]:
     families = [rows for _, rows in scores.groupby(FAMILY, sort=False)]
     examples = [example for rows in families for example in _range_of(rows)]
     if len(families) > 1:
-        examples = [Example("Its best", e.score) if e.role == "Best" else e for e in examples]
+        examples = [Example("Tuned", e.score) if e.role == "Best" else e for e in examples]
     if len(examples) <= most:
         return examples
     return spread([Example("", least(rows)) for rows in families], most)

@@ -72,7 +72,7 @@ def _rows(panel: Panel, layer: Layer) -> pd.DataFrame:
 
 
 def _has_interval(layer: Layer) -> bool:
-    return layer.mark != "band" and bool(
+    return "mcse" in layer.data and bool(
         (floats(layer.data, "high") > floats(layer.data, "low")).any()
     )
 

@@ -107,7 +107,11 @@ def _bars(pen: Pen, layer: Layer) -> None:
     heavy = is_heavy(layer.data)
     for own, hatch in ((~heavy, None), (heavy, HATCH)):
         if own.any():
-            style = {"facecolors": layer.colour, "edgecolors": "white", "linewidths": 0}
+            style: dict[str, Any] = {
+                "facecolors": layer.colour,
+                "edgecolors": "white",
+                "linewidths": 0,
+            }
             bars = PolyCollection(boxes[own], hatch=hatch, zorder=2, **style)
             pen.ax.add_collection(bars, autolim=False)
     _whiskers(pen, layer, INK)

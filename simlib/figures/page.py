@@ -174,7 +174,10 @@ def _pin_labels(ax: Axes, grid: _Grid, panel: Panel, height: float, gutter: floa
     """Matplotlib would otherwise measure every tick again at each drawing, to place them."""
     ticks = [height_of(words, TICK) for _, words in across_ticks(panel.across, grid.width)]
     ax.xaxis.set_label_coords(0.5, -(max(ticks, default=0) + 1.7 * PAD) / height)
-    inset = gutter - height_of(up_label_of(panel.up, height), LABEL)
+    own = _gutter(panel, height)
+    inset = (gutter if gutter < own + 0.5 else own) - height_of(
+        up_label_of(panel.up, height), LABEL
+    )
     ax.yaxis.set_label_coords(-inset / grid.width, 0.5)
     ax.set_title("", y=1)
 

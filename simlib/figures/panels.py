@@ -19,14 +19,14 @@ def draw_panel(ax: Axes, panel: Panel, up_words: bool = True, across_label: bool
     """The panel's axes must be settled. Words that a neighbour has can be left out."""
     for layer in panel.layers:
         draw_layer(ax, panel, layer)
-    width, height = ax.bbox.size / ax.figure.dpi
+    width, height = ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
     across, up = panel.across, panel.up
     if across.log:
         ax.set_xscale("log")
     if up.log:
         ax.set_yscale("log")
-    ax.set_xlim(limits_of(across)[:: -1 if across.reverse else 1])
-    ax.set_ylim(limits_of(up)[:: -1 if panel.sideways and up.named else 1])
+    ax.set_xlim(*limits_of(across)[:: -1 if across.reverse else 1])
+    ax.set_ylim(*limits_of(up)[:: -1 if panel.sideways and up.named else 1])
     _set_ticks(ax.xaxis, across_ticks(across, width))
     _set_ticks(ax.yaxis, up_ticks(up, height))
     ax.tick_params(axis="y", labelleft=up_words, labelrotation=0)

@@ -116,7 +116,7 @@ def _paletted(canvas: FigureCanvasAgg) -> Image.Image:
     image = image.quantize(256, Image.Quantize.FASTOCTREE)
     # The quantiser averages the paper with the palest greys.
     palette = np.reshape(image.getpalette() or [], (-1, 3))
-    palette[image.getpixel((0, 0))] = 255
+    palette[np.asarray(image)[0, 0]] = 255
     image.putpalette(palette.ravel().tolist())
     return image
 

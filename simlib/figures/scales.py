@@ -161,7 +161,7 @@ def _with_ticks(axis: Axis) -> Axis:
     if axis.ticks or axis.named:
         return replace(axis, ticks=tuple(tick for tick in axis.ticks if low <= tick[0] <= high))
     places = _log_ticks(low, high) if axis.log else []
-    if len(places) < 2:
+    if len(places) < 3:
         locator = MaxNLocator(6, steps=[1, 2, 5, 10], integer=axis.whole, min_n_ticks=3)
         places = [place for place in locator.tick_values(low, high) if low <= place <= high]
         places = [0.0 if abs(place) < 1e-9 * (high - low) else place for place in places]

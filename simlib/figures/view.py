@@ -53,10 +53,11 @@ class View:
     def table_for(self, key: str, cells: pd.DataFrame) -> pd.DataFrame:
         """The same, for these cells of one setting. Curves can run to millions of rows."""
         frame = getattr(self.experiment, key)
+        keep = np.ones(len(frame), bool)
         for column in ("n", "model", "params"):
             if column in frame:
-                frame = frame[frame[column].isin(cells[column].unique())]
-        return within(self._in_words(frame), cells.iloc[0], self.settings)
+                keep[keep] = frame[column][keep].isin(cells[column].unique()).to_numpy(bool)
+        return within(self._in_words(frame[keep]), cells.iloc[0], self.settings)
 
     def rows(self, *quantities: str) -> pd.DataFrame:
         """The summary's rows of these quantities that have a value."""

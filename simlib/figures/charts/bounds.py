@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from simlib.figures import arguments
-from simlib.figures.chart import Axis, Chart, Layer, NothingToDraw, Panel
+from simlib.figures.chart import Axis, Chart, Layer, Mark, NothingToDraw, Panel
 from simlib.figures.facets import facets
 from simlib.figures.palette import GREY, colour_of
 from simlib.figures.series import by_quantity, estimates, floats, shown, xy
@@ -24,7 +24,7 @@ def bound(view: View) -> Chart:
     panels = []
     for name, own in parts:
         x, bounds = argument(own), of(own, "bound")
-        mark = "theory" if len(bounds) > 1 and not x.is_names else "points"
+        mark: Mark = "theory" if len(bounds) > 1 and not x.is_names else "points"
         layers = [Layer(mark, "Bound", colour_of("bound"), estimates(bounds, x.of(bounds)))]
         layers += by_quantity(view, own, x.of(own), _OBSERVED, "points" if x.is_names else "line")
         layers = [_named(view, layer) for layer in layers] + (

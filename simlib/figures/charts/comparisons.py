@@ -7,11 +7,12 @@ import pandas as pd
 
 from simlib.figures import arguments
 from simlib.figures.arguments import Argument
-from simlib.figures.chart import Axis, Chart, Layer, Panel
+from simlib.figures.chart import Axis, Chart, Layer, Mark, Panel
 from simlib.figures.choosing import leading, only
 from simlib.figures.facets import Facets, facets
 from simlib.figures.palette import words_for
 from simlib.figures.series import (
+    below_gap,
     by_quantity,
     floats,
     least,
@@ -39,10 +40,11 @@ def comparison(view: View) -> Chart:
     rows, notes = only(parts.rows, chosen, _LEADERS)
     x, panels = arguments.names(view.in_order(rows)), []
     for name, own in parts:
-        own = own[own[CANDIDATE].isin(chosen)]
+        if (own := own[own[CANDIDATE].isin(chosen)]).empty:
+            continue
         layers = by_quantity(view, own, x.of(own), risks, "points")
         layers += noise_floor(within(view.known, own.iloc[0], view.settings))
-        panels.append(Panel(name, x.axis, risk_axis(own), layers, sideways=True))
+        panels.append(Panel(name, x.axis, _close_up(own, rows), layers, sideways=True))
     if others := [lower(words_for(risk)) for risk in view.risks if risk not in risks]:
         notes.append(f"Left out: {listed(others)}.")
     return Chart(_winners(parts, scores), panels, parts.common, parts.notes + notes)
@@ -93,12 +95,24 @@ def measures(view: View) -> Chart:
     return Chart(_range_title(view, first), panels, subtitle, parts.notes + curves.notes)
 
 
+def _close_up(own: pd.DataFrame, every: pd.DataFrame) -> Axis:
+    """Among many models, one that is far behind goes off the scale, so that the rest can differ."""
+    axis = risk_axis(own)
+    if every[CANDIDATE].nunique() < 5:
+        return axis
+    risks = shown(within(every, own.iloc[0], [LOSS]))
+    if not np.isfinite(risks).all() or risks.min() < 0:
+        return axis
+    top = below_gap(risks, 0.8, 2)
+    return replace(axis, limits=(-0.06 * top, 1.2 * top)) if 0 < top < risks.max() else axis
+
+
 def _curves(series: list[tuple[str, pd.DataFrame]], x: Argument) -> list[Layer]:
     layers = []
     for place, (label, rows) in enumerate(series):
         colour, marker = style_of(place)
         shift = (place - (len(series) - 1) / 2) * 0.6 / len(series) * x.is_names
-        mark = "points" if x.is_names else "line"
+        mark: Mark = "points" if x.is_names else "line"
         own = with_theory(rows, x.of(rows) + shift, label or "Mean", colour, mark, marker)
         layers += [replace(layer, listed=layer.listed and len(series) > 1) for layer in own]
     return layers

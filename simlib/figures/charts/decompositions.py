@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 
 from simlib.figures import arguments
-from simlib.figures.chart import Axis, Chart, Layer, NothingToDraw, Panel
+from simlib.figures.chart import Chart, Panel
 from simlib.figures.charts.learning import contrasted
-from simlib.figures.choosing import examples_of, left_out, telling_size
-from simlib.figures.facets import PANELS, facets, room_for, spread
-from simlib.figures.palette import colour_of, words_for
+from simlib.figures.choosing import left_out
+from simlib.figures.facets import facets, room_for, spread
+from simlib.figures.palette import words_for
 from simlib.figures.series import (
     below_gap,
     by_quantity,
-    estimates,
     is_heavy,
     quoted,
     risk_axis,
@@ -26,14 +25,13 @@ from simlib.figures.view import (
     CANDIDATE,
     COMPLEXITY,
     FAMILY,
-    LOSS,
     RICHNESS,
     SIZE,
     STEP,
     View,
     of,
 )
-from simlib.figures.wording import aside, joined, listed, lower, number
+from simlib.figures.wording import aside, joined, listed, lower
 
 _BIASES = ("bias2", "bias2_plus_noise", "bias_effect")
 _VARIANCES = ("variance", "variance_effect")
@@ -73,48 +71,23 @@ def decomposition_by_n(view: View) -> Chart:
     steady = variance[~is_heavy(variance)]
     ends = (steady if len(steady) > 1 else variance if len(variance) else rows)[SIZE].iloc[[0, -1]]
     changes = [
-        f"{lower(words_for(quantity))} from {quoted(own, 0, 2)} to {quoted(own, -1, 2)}"
+        _change(own)
         for quantity in (*_VARIANCES, *_BIASES)
         if len(own := of(rows[rows[SIZE].isin(ends)], quantity))
     ]
-    title = f"Going from {ends.iloc[0]} to {ends.iloc[1]} takes {listed(changes)}{aside(name)}"
+    title = f"From {ends.iloc[0]} to {ends.iloc[1]}, {listed(changes)}{aside(name)}"
     if ends.iloc[0] == ends.iloc[1]:
         title = _largest_part(rows, (*_BIASES, *_VARIANCES)) + aside(joined(name, ends.iloc[0]))
     return Chart(title, panels, parts.common, notes)
 
 
-def decomposition_along_x(view: View) -> Chart:
-    scores = view.scores()
-    if (scores := scores[scores[LOSS] == words_for("squared")]).empty:
-        raise NothingToDraw
-    setting = facets(scores, view.conditions, 1)
-    scores, notes = telling_size(setting.rows, steady=0.5)
-    steady = scores[~is_heavy(scores)]
-    examples = examples_of(steady if len(steady) else scores, PANELS)
-    notes += left_out(len(examples), scores, "the best, and the ends short of heavy tails")
-    x, y, panels = Axis(view.outline.inputs[0]), Axis("Squared error at x"), []
-    for example in examples:
-        cell = view.table_for("pointwise", example.score).dropna(subset="estimate")
-        if len(of(cell, "variance")):
-            layers = [_along(cell, part) for part in ("noise", "bias2", "variance")]
-            panels.append(Panel(example.name, x, y, layers))
-    if not panels:
-        raise NothingToDraw("a variance takes two replicates.")
-    notes += [*setting.notes, "Each panel has its own scale."]
-    subtitle = joined(setting.common, scores[SIZE].iloc[0])
-    title = _variance_title(panels[-1])
-    return Chart(title, panels, subtitle, notes, shared=False, lead=len(panels) - 1)
-
-
-def _variance_title(panel: Panel) -> str:
-    variance = panel.layers[-1].data
-    low, high = (number(value, 2) for value in (variance["y"].min(), variance["y"].max()))
-    if is_heavy(variance).any():
-        return f"Under heavy tails, the variance of {panel.heading} is unsteady: {low} to {high}"
-    if low == high:
-        return f"The variance of {panel.heading} is {low} at every input"
-    peak = f"{panel.x.label} = {number(variance['x'][variance['y'].idxmax()], 2)}"
-    return f"The variance of {panel.heading} runs from {low} to {high} (at {peak})"
+def _change(rows: pd.DataFrame) -> str:
+    part, start, end = (
+        lower(words_for(rows["quantity"].iloc[0])),
+        quoted(rows, 0, 2),
+        quoted(rows, -1, 2),
+    )
+    return f"{part} stays at {end}" if start == end else f"{part} goes from {start} to {end}"
 
 
 def error_sources(view: View) -> Chart:
@@ -122,30 +95,29 @@ def error_sources(view: View) -> Chart:
     rows = _grouped(_alongside(view, view.rows(*_SOURCES), beside), least_steps=2)
     lone = rows[CANDIDATE].nunique() == 1
     parts = facets(rows, [CANDIDATE, *view.conditions] if lone else [_GROUP, *view.settings], 4)
-    notes = list(parts.notes)
-    panels = [
-        _close_up(_bars(view, name, own, _SOURCES, beside, notes), own) for name, own in parts
-    ]
+    shared = len(parts.rows.drop_duplicates(view.settings)) == 1
+    panels, notes = [], list(parts.notes)
+    for name, own in parts:
+        panel = _bars(view, name, own, _SOURCES, beside, notes)
+        panel = replace(panel, y=risk_axis(own, "Excess risk", log=False))
+        panels.append(_close_up(panel, own, parts.rows if shared else own))
     name, first = parts.parts[0]
     title = _largest_part(first, _SOURCES) + aside(name)
-    shared = len(parts.rows.drop_duplicates(view.settings)) == 1
     return Chart(title, panels, parts.common, notes, shared=shared)
 
 
-def _close_up(panel: Panel, rows: pd.DataFrame) -> Panel:
+def _close_up(panel: Panel, rows: pd.DataFrame, on_its_scale: pd.DataFrame) -> Panel:
     """A few classes that miss the truth by far would leave the other stacks too small to read."""
-    y = replace(panel.y, label=f"Excess risk ({rows[LOSS].iloc[0]})")
-    totals = of(rows, "excess_risk")
-    sizes = np.abs(shown(totals))
-    if len(totals) < 4 or not np.isfinite(sizes).all() or panel.sideways:
-        return replace(panel, y=y)
-    cut = sizes > (top := below_gap(sizes, 0.55, 6))
-    if not cut.any() or top == 0 or is_heavy(totals)[cut].all():
-        return replace(panel, y=y)
-    tops = [quoted(totals, place) for place in np.flatnonzero(cut)]
-    step = float(f"{1.5 * top:.1g}")
-    y = replace(y, limits=(-0.15 * step, 1.1 * max(step, top)))
-    return replace(panel, y=y, detail=f"off the scale: {listed(tops)}")
+    every, own = of(on_its_scale, "excess_risk"), of(rows, "excess_risk")
+    sizes = np.abs(shown(every))
+    if len(every) < 4 or not np.isfinite(sizes).all():
+        return panel
+    top = below_gap(sizes, 0.55, 6)
+    if top == 0 or is_heavy(every)[sizes > top].all():
+        return panel
+    cut = [quoted(own, int(place)) for place in np.flatnonzero(np.abs(shown(own)) > top)]
+    detail = f"off the scale: {listed(cut)}" if cut else ""
+    return replace(panel, y=replace(panel.y, limits=(-0.15 * top, 1.35 * top)), detail=detail)
 
 
 def _split_rows(view: View) -> pd.DataFrame:
@@ -163,7 +135,7 @@ def _grouped(rows: pd.DataFrame, least_steps: int) -> pd.DataFrame:
     """A family with a long enough grid is a group by itself, and the others make one together."""
     long = rows.groupby(FAMILY)[STEP].transform("nunique") >= least_steps
     rest = rows[FAMILY][~long]
-    name = rest.iloc[0] if rest.nunique() == 1 else "Other models" if long.any() else ""
+    name = rest.iloc[0] if rest.nunique() == 1 else "the other models" if long.any() else ""
     return rows.assign(**{_GROUP: rows[FAMILY].where(long, name)})
 
 
@@ -191,11 +163,6 @@ def _bars(
     if any(layer.mark == "bars" and layer.data["heavy_tail"].any() for layer in layers):
         notes.append("Medians need not add up.")
     return Panel(name, x.axis, risk_axis(rows, log=False), layers, sideways=x.is_names)
-
-
-def _along(cell: pd.DataFrame, quantity: str) -> Layer:
-    rows = of(cell, quantity)
-    return Layer("curve", words_for(quantity), colour_of(quantity), estimates(rows, rows["x"]))
 
 
 def _largest_part(rows: pd.DataFrame, parts: tuple[str, ...]) -> str:

@@ -1,5 +1,6 @@
 """More data, or a bigger model? The two gains behind the verdict, beside the learning curves."""
 
+import numpy as np
 import pandas as pd
 
 from simlib.figures import arguments
@@ -10,7 +11,7 @@ from simlib.figures.view import CANDIDATE, LOSS, View
 from simlib.figures.wording import listed, number
 from simlib.summaries.gains import RULED_OUT, WORTHWHILE
 
-_GAINS = {"data": "Twice the rows", "model": "A flexible model"}
+_GAINS = {"data": "Half to all rows", "model": "A flexible model"}
 _ROLES = {"best": "best", "simple": "to beat", "flexible": "flexible"}
 
 
@@ -19,10 +20,8 @@ def diagnosis(view: View) -> Chart:
     if table.empty:
         raise NothingToDraw
     verdict = table.iloc[0]
-    gains, errors = (
-        floats(pd.DataFrame({"v": [verdict[f"{g}_gain{e}"] for g in _GAINS]}), "v")
-        for e in ("", "_se")
-    )
+    gains = np.array([verdict[f"{gain}_gain"] for gain in _GAINS], float)
+    errors = np.array([verdict[f"{gain}_gain_se"] for gain in _GAINS], float)
     data = xy([0, 1], gains, low=gains - 2 * errors, high=gains + 2 * errors)
     layers = [
         zero(),
@@ -31,7 +30,11 @@ def diagnosis(view: View) -> Chart:
         Layer("guide", f"A no must rule out {RULED_OUT:.0%}", GREY, xy([-0.5, 1.5], RULED_OUT)),
     ]
     names = categories(f"{words}: {verdict[f'{gain}_answer']}" for gain, words in _GAINS.items())
-    panels = [Panel("Does it help?", names, Axis("Fall in risk", percent=True), layers)]
+    panels = [
+        Panel(
+            "Does it help?", names, Axis("Fall in risk", limits=_range(data), percent=True), layers
+        )
+    ]
     panels += _curves(view, verdict)
     subtitle = f"{view.outline.target}, {number(verdict['n'], 15)} rows"
     notes = [
@@ -42,14 +45,21 @@ def diagnosis(view: View) -> Chart:
     return Chart(str(verdict["headline"]).rstrip("."), panels, subtitle, notes)
 
 
+def _range(gains: pd.DataFrame) -> tuple[float, float]:
+    """The intervals and both thresholds, but no more than a loss of 100%."""
+    ends = [0, RULED_OUT, *floats(gains, "y"), *floats(gains, "low"), *floats(gains, "high")]
+    low, high = max(np.nanmin(ends), -1), min(np.nanmax(ends), 1.5)
+    return low - 0.06 * (high - low), high + 0.06 * (high - low)
+
+
 def _curves(view: View, verdict: pd.Series) -> list[Panel]:
     known = view.known[view.known[LOSS] == words_for(verdict["loss"])]
     known = known[known["quantity"] == "true_risk"]
     if known.empty:
         return []
     roles: dict[tuple[str, str], list[str]] = {}
-    for role, words in _ROLES.items():
-        roles.setdefault((verdict[f"{role}_model"], verdict[f"{role}_params"]), []).append(words)
+    for role, word in _ROLES.items():
+        roles.setdefault((verdict[f"{role}_model"], verdict[f"{role}_params"]), []).append(word)
     x, layers = arguments.sizes(known), []
     for place, ((model, params), words) in enumerate(roles.items()):
         rows = known[(known["model"] == model) & (known["params"] == params)]

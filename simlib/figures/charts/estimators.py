@@ -1,7 +1,6 @@
 """How well each estimator of the risk does, against the true risk of the same fit."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,8 @@ from simlib.figures.catalogue import estimators_of
 from simlib.figures.chart import Axis, Chart, Layer, Mark, Panel, categories
 from simlib.figures.choosing import best_overall
 from simlib.figures.facets import Facets, facets
-from simlib.figures.palette import GREY, INK, words_for
+from simlib.figures.moments import ERROR_NOTE, SPREAD_NOTE, derived, root_mean_square, spread_of
+from simlib.figures.palette import GREY, words_for
 from simlib.figures.series import (
     MARKERS,
     by_quantity,
@@ -20,7 +20,6 @@ from simlib.figures.series import (
     estimates,
     floats,
     is_heavy,
-    level,
     risk_axis,
     shown,
     style_of,
@@ -28,13 +27,8 @@ from simlib.figures.series import (
     zero,
 )
 from simlib.figures.view import CANDIDATE, View, of, within
-from simlib.figures.wording import aside, joined, number, percent
+from simlib.figures.wording import aside, joined, number
 from simlib.study import grids
-
-# The distance from the 5% to the 95% quantile of a normal distribution, in standard deviations.
-_QUANTILE_SPAN = 3.29
-_ERRORS = "An error is the estimate less the true risk of the fit to all n rows."
-_SPREADS = "Spreads have no interval; under heavy tails they come from the 5% and 95% quantiles."
 
 
 def estimators(view: View) -> Chart:
@@ -50,8 +44,8 @@ def estimators(view: View) -> Chart:
         fits = [_fits(view, label, own.iloc[0]) for label in own_labels]
         tables = (
             estimates(own, at),
-            _derived(own, at, _spread(own)),
-            _derived(own, at, _error(own)),
+            derived(own, at, spread_of(own)),
+            derived(own, at, root_mean_square(own)),
             xy(at, fits),
         )
         colour, marker = style_of(place)
@@ -75,7 +69,7 @@ def estimators(view: View) -> Chart:
         )
         for (heading, label), layers in zip(headings.items(), columns, strict=True)
     ]
-    notes += [*cells.notes, _ERRORS, _SPREADS]
+    notes += [*cells.notes, ERROR_NOTE, SPREAD_NOTE]
     return Chart(_error_title(cells), panels, cells.common, notes, columns=4, lead=2)
 
 
@@ -84,10 +78,10 @@ def _error_title(cells: Facets) -> str:
     name, first = cells.parts[0]
     errors = {
         words_for(q.removesuffix("_error")): e
-        for q, e in zip(first["quantity"], _error(first), strict=True)
+        for q, e in zip(first["quantity"], root_mean_square(first), strict=True)
     }
     if len(errors) == 1 and len(cells) > 1:
-        errors, name = {name: _error(own)[0] for name, own in cells}, ""
+        errors, name = {name: root_mean_square(own)[0] for name, own in cells}, ""
     known = sorted((error, words) for words, error in errors.items() if np.isfinite(error))
     if not known:
         return "One replicate is too few to give an estimator's error"
@@ -118,7 +112,7 @@ def estimators_by_factor(view: View) -> Chart:
             style = (words_for(label), view.colour(label))
             marker = MARKERS[(place + 1) % len(MARKERS)]
             biases.append(Layer(mark, *style, estimates(own, x.of(own)), marker))
-            spreads.append(Layer(mark, *style, _derived(own, x.of(own), _spread(own)), marker))
+            spreads.append(Layer(mark, *style, derived(own, x.of(own), spread_of(own)), marker))
     true = of(within(view.known, rows.iloc[0], rest), "true_risk")
     true = true[true[column].isin(rows[column])]
     title, guide = _rate(spreads, x.axis)
@@ -131,75 +125,11 @@ def estimators_by_factor(view: View) -> Chart:
     if len(true) and np.ptp(shown(true)) > 0:
         layers = by_quantity(view, true, x.of(true), ["true_risk"])
         panels.append(Panel("What is estimated", x.axis, risk_axis(true), layers))
-    return Chart(title, panels, cell.common, [*notes, *cell.notes, _ERRORS, _SPREADS])
-
-
-def intervals(view: View) -> Chart:
-    labels = [label for label, risk in view.outline.risks.items() if risk.get("interval")]
-    covers, notes = best_overall(view, view.rows(*(f"{label}_covers" for label in labels)))
-    cells = facets(covers, [CANDIDATE, *view.settings], max(10 // len(labels), 1))
-    names, found = [], []
-    for name, own in cells:
-        cell = within(view.known, own.iloc[0], [CANDIDATE, *view.settings])
-        for label in (quantity.removesuffix("_covers") for quantity in own["quantity"]):
-            own_rows = cell[cell["quantity"].str.rpartition("_")[0] == label]
-            ending = own_rows["quantity"].str.rpartition("_")[2]
-            found.append(own_rows.assign(at=len(names), ending=ending))
-            names.append(joined(words_for(label), name))
-    rows, x = pd.concat(found), categories(names)
-    cover, naive, error, covariance = (
-        rows[rows["ending"] == e] for e in ("covers", "se", "error", "covariance")
-    )
-
-    def points(place: int, label: str, data: pd.DataFrame, listed: bool = True) -> Layer:
-        return Layer(
-            "points", label, style_of(place)[0] if listed else INK, data, style_of(place)[1], listed
-        )
-
-    coverage = [
-        points(0, "Coverage", estimates(cover, cover["at"]), False),
-        level(0.95, "The promised 95%"),
-    ]
-    spreads = [
-        points(0, "Naive standard error", estimates(naive, naive["at"] - 0.1)),
-        points(1, "Real spread of the error", _derived(error, error["at"] + 0.1, _spread(error))),
-    ]
-    terms = [zero(), points(0, "Covariance", estimates(covariance, covariance["at"]), False)]
-    panels = [
-        Panel(
-            "Coverage",
-            x,
-            Axis("Covers the true risk", percent=True, from_zero=False),
-            coverage,
-            sideways=True,
-        ),
-        Panel("Standard error", x, Axis("Standard deviation"), spreads, sideways=True),
-        Panel("Dependence", x, Axis("Covariance of terms"), terms, sideways=True),
-    ]
-    shares = dict.fromkeys(percent(f(shown(cover))) for f in (np.min, np.max))
-    title = f"The naive 95% interval covers the true risk {' to '.join(shares)} of the time"
-    return Chart(title, panels, cells.common, [*notes, *cells.notes, _ERRORS, _SPREADS], columns=3)
+    return Chart(title, panels, cell.common, [*notes, *cell.notes, ERROR_NOTE, SPREAD_NOTE])
 
 
 def _errors(view: View, labels: list[str]) -> tuple[pd.DataFrame, list[str]]:
     return best_overall(view, view.rows(*(f"{label}_error" for label in labels)))
-
-
-def _spread(rows: pd.DataFrame) -> Any:
-    robust = (floats(rows, "q95") - floats(rows, "q05")) / _QUANTILE_SPAN
-    return np.where(is_heavy(rows), robust, floats(rows, "sd"))
-
-
-def _error(rows: pd.DataFrame) -> Any:
-    """The root mean square. The stored sd has the divisor R - 1."""
-    return np.hypot(shown(rows), _spread(rows) * np.sqrt(1 - 1 / floats(rows, "replicates")))
-
-
-def _derived(rows: pd.DataFrame, x: Any, values: Any) -> pd.DataFrame:
-    """Layer data for a statistic of the rows other than their mean."""
-    data = estimates(rows.assign(estimate=values, median=values, mcse=np.nan), x)
-    data["statistic"] = np.where(data["heavy_tail"], "quantiles", "moments")
-    return data.drop(columns=["estimate", "mcse"])
 
 
 def _fits(view: View, label: str, cell: pd.Series) -> float:

@@ -14,7 +14,7 @@ from simlib.figures.series import floats, is_heavy, quoted, style_of, xy, zero
 from simlib.figures.view import CANDIDATE, View, of, within
 from simlib.figures.wording import listed, number
 
-_ROLE_COLOURS = {"Underfit": BLUE, "Best": GREEN, "Its best": GREEN, "Overfit": VERMILION}
+_ROLE_COLOURS = {"Underfit": BLUE, "Best": GREEN, "Tuned": GREEN, "Overfit": VERMILION}
 
 
 def fits(view: View) -> Chart:
@@ -58,11 +58,13 @@ def many_fits(view: View) -> Chart:
 
 
 def _split_title(view: View, examples: list[Example]) -> str:
-    first, last = _split_of(view, examples[0]), _split_of(view, examples[-1])
-    if not first or not last:
+    """Of the first and the last of the examples that have a steady bias² and variance."""
+    splits = [(e.name, split) for e in examples if (split := _split_of(view, e))]
+    if len(splits) < min(len(examples), 2):
         return ""
-    title = f"{examples[0].name} has bias² {first[0]} and variance {first[1]}"
-    return title + f"; {examples[-1].name} has {last[0]} and {last[1]}" * (len(examples) > 1)
+    (first, one), (last, other) = splits[0], splits[-1]
+    title = f"{first} has bias² {one[0]} and variance {one[1]}"
+    return title + f"; {last} has {other[0]} and {other[1]}" * (len(splits) > 1)
 
 
 def _scatter_title(examples: list[Example], spreads: list[float]) -> str:

@@ -21,7 +21,7 @@ from simlib.figures.series import (
     shown,
     xy,
 )
-from simlib.figures.view import CANDIDATE, SIZE, View, of, within
+from simlib.figures.view import CANDIDATE, LOSS, SIZE, View, of, within
 from simlib.figures.wording import aside, joined, lower
 
 
@@ -48,7 +48,8 @@ def learning_curves(view: View) -> Chart:
         known = within(view.known, rows.iloc[0], view.conditions)
         layers = [*by_quantity(view, rows, x.of(rows), risks), *_penalty(rows), *noise_floor(known)]
         layers += _best_in_class(within(known, rows.iloc[0], [CANDIDATE]))
-        panels.append(Panel(name, x.axis, replace(risk_axis(rows), from_zero=False), layers))
+        y = replace(risk_axis(rows), from_zero=False, apart=_far_behind(rows, parts))
+        panels.append(Panel(name, x.axis, y, layers, "on its own scale" * y.apart))
     return Chart(_learning_title(view, parts), panels, parts.common, notes)
 
 
@@ -64,6 +65,14 @@ def overfit_penalty(view: View) -> Chart:
     notes = [*parts.notes, "The theory of the in-sample optimism is Cp's penalty, 2σ²p / n."]
     name, first = parts.parts[0]
     return Chart(_gap_title(first, name), panels, parts.common, notes)
+
+
+def _far_behind(rows: pd.DataFrame, parts: Facets) -> bool:
+    """Whether, among several, these curves lie so far above the rest as to flatten them."""
+    others = within(parts.rows.drop(rows.index), rows.iloc[0], [LOSS])
+    return (
+        len(parts) > 3 and len(others) > 0 and bool(0 < 2 * shown(others).max() < shown(rows).min())
+    )
 
 
 def _penalty(rows: pd.DataFrame) -> list[Layer]:

@@ -71,10 +71,13 @@ def _panel(heading: str, x: Axis, values: Any, truth: Any) -> list[Panel]:
 def _histogram(values: Any, total: int, span: float) -> pd.DataFrame:
     """Where values lie on a lattice, as a coin's do, each bin has equally many of its points."""
     width = max(np.ptp(values) / min(_BINS, np.sqrt(len(values)) + 1), span / 80)
-    distinct = np.unique(values.round(12))
-    gap = np.diff(distinct).min(initial=span / 15) if len(distinct) < len(values) / 2 else 0.0
+    gaps = np.diff(np.unique(values.round(12)))
+    on_lattice = 0 < len(gaps) < len(values) / 2 and np.allclose(
+        gaps / gaps.min(), np.round(gaps / gaps.min()), rtol=0, atol=1e-6
+    )
+    gap = gaps.min() if on_lattice else 0.0
     width = np.ceil(width / gap) * gap if gap else width
-    start = values.min() - (gap or width / 100) / 2
+    start = values.min() - (gap or (width / 100 if len(gaps) else width)) / 2
     bins, counts = np.unique((values - start) // width, return_counts=True)
     return xy(start + (bins + 0.5) * width, counts / total, width=0.92 * width)
 

@@ -1,5 +1,7 @@
 """What comes of picking a candidate by a rule, and which are picked."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -40,7 +42,7 @@ def selection(view: View) -> Chart:
         Panel(
             "Risk of the pick",
             x.axis,
-            risk_axis(rows),
+            replace(risk_axis(rows), from_zero=False),
             by_quantity(view, rows, at, _RISKS, "points"),
             sideways=True,
         )
@@ -75,7 +77,9 @@ def picks(view: View) -> Chart:
     rows = parts.rows
     if not ordered:
         shares = rows.groupby(CANDIDATE, sort=False)["share"].max()
-        rows, more = only(rows, list(shares.nlargest(_MOST_ROWS).index), "the most picked")
+        rows, more = only(
+            rows, list(shares[shares > 0].nlargest(_MOST_ROWS).index), "the most picked"
+        )
         notes += more
     x = arguments.complexity(view, rows) if ordered else arguments.names(rows)
     y, panels = Axis("Share of samples", percent=True), []
@@ -85,6 +89,7 @@ def picks(view: View) -> Chart:
         for place, (rule, shift) in enumerate(zip(rules, dodges(len(rules)), strict=True)):
             ruled = own[own["rule"] == rule]
             data = estimates(ruled, x.of(ruled) + shift * x.is_names)
+            data[["low", "high"]] = data[["low", "high"]].clip(0, 1)
             marker = MARKERS[(place + 1) % len(MARKERS)] if rule != "oracle" else "o"
             layers.append(
                 Layer(
@@ -96,13 +101,15 @@ def picks(view: View) -> Chart:
                 )
             )
         panels.append(Panel(name, x.axis, y, layers, sideways=x.is_names))
-    name, first = parts.parts[0]
-    first = first[first["rule"] == _rules(view, first)[0]]
+    rule = _rules(view, parts.rows)[0]
+    lead = next(at for at, (_, own) in enumerate(parts) if (own["rule"] == rule).any())
+    name, first = parts.parts[lead]
+    first = first[first["rule"] == rule]
     top = first.iloc[int(np.argmax(floats(first, "share")))]
     often = f"most often, in {percent(top['share'])} of samples"
     title = f"{words_for(top['rule'])} picks {top[CANDIDATE]} {often}"
     notes += [*parts.notes, *_ties(view, top)]
-    return Chart(title + aside(name), panels, joined(scope, parts.common), notes)
+    return Chart(title + aside(name), panels, joined(scope, parts.common), notes, lead=lead)
 
 
 def _widest_choice(

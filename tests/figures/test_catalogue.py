@@ -1,0 +1,64 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from simlib.errors import InputError
+from simlib.figures.catalogue import FIGURES, figures_for
+from simlib.figures.charts import BUILDERS
+from simlib.figures.palette import colour_of, estimator_colours, words_for
+
+NAMES = [figure.name for figure in FIGURES]
+
+
+def test_the_manual_lists_every_figure_with_what_it_needs():
+    page = (Path(__file__).parents[2] / "docs" / "figures.md").read_text(encoding="utf-8")
+    section = page.split("## The figures by name")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| `(\w+)` \|.*\| (.*) \|$", section, re.MULTILINE)
+    assert rows == [(f.name, " and ".join(need.words for need in f.needs)) for f in FIGURES]
+
+
+def test_every_figure_has_a_builder_and_a_study_that_draws_it(study, all_studies):
+    assert list(BUILDERS) == NAMES
+    assert {name for each in all_studies for name in study(each).figures} == set(NAMES)
+
+
+def test_figures_apply_by_what_the_experiment_holds(study):
+    assert study("winner").figures == ["selection_bias"]
+    assert {"sampling_distribution", "learning_curves"} <= set(study("coin").figures)
+    assert not {"fits", "risk_curves", "picks"} & set(study("coin").figures)
+    assert "decomposition_along_x" not in study("table").figures
+
+
+def test_chosen_figures_keep_their_order(study):
+    chosen = figures_for(study("sine").outline, ["picks", "fits", "picks"])
+    assert [figure.name for figure in chosen] == ["picks", "fits"]
+    assert figures_for(study("sine").outline, []) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "cure"),
+    [("risk_curve", "Did you mean risk_curves"), ("boundaries", "needs classes and two numeric")],
+)
+def test_a_wrong_name_is_refused_with_the_cure(study, name, cure):
+    with pytest.raises(InputError, match=cure) as raised:
+        figures_for(study("sine").outline, [name])
+    assert raised.value.key == ("figures",)
+
+
+def test_the_catalogue_and_the_palette_import_nothing_heavy():
+    code = (
+        "import sys, simlib.figures.catalogue, simlib.figures.palette;"
+        "print({'matplotlib', 'pandas', 'numpy'} & set(sys.modules))"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stdout.strip() == "set()"
+
+
+def test_an_estimator_keeps_one_colour_and_differs_from_the_others():
+    assert colour_of("cv") == colour_of("cv_risk") == colour_of("cv_error")
+    colours = estimator_colours(["cv2", "cv5", "cv10", "loo", "validation", "empirical"])
+    assert len({*colours.values(), colour_of("true_risk")}) == 7
+    assert words_for("cv5_error") == "cv5 error"

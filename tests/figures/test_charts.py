@@ -1,0 +1,181 @@
+"""The numbers that the figures plot and quote, against the tables and against closed forms."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from simlib.figures.describing import alternative_text, caption, plotted
+
+
+def test_every_figure_is_built_and_its_words_are_whole(any_study, study, chart):
+    for name in study(any_study).figures:
+        figure = chart(any_study, name)
+        words = f"{caption(figure)} {alternative_text(figure)}"
+        assert figure.title and not re.search(r"\b(nan|None|inf)\b|@", words), (name, words)
+        assert len(figure.panels) <= 9
+        assert figure.panels or "No cell has a value" in figure.subtitle
+        for panel in figure.panels:
+            for axis in (panel.x, panel.y):
+                assert np.isfinite(axis.limits).all() and axis.limits[0] < axis.limits[1], name
+
+
+@pytest.mark.parametrize(
+    "name", ["risk_curves", "learning_curves", "decomposition", "error_sources", "heat_map"]
+)
+def test_plotted_values_are_the_summary_means_or_under_heavy_tails_its_medians(study, chart, name):
+    marks = plotted(chart("sine", name)).dropna(subset="quantity")
+    cell = ["params", "n", "quantity"]
+    both = marks.merge(study("sine").summary, on=cell, suffixes=("_plotted", ""), validate="m:1")
+    assert len(both) == len(marks) > 0
+    heavy = both["heavy_tail"].to_numpy(bool)
+    assert heavy.any() and not heavy.all()
+    drawn = both["value" if name == "heat_map" else "y"]
+    np.testing.assert_array_equal(drawn, np.where(heavy, both["median"], both["estimate"]))
+    np.testing.assert_array_equal(both["statistic"], np.where(heavy, "median", "mean"))
+    if name != "heat_map":
+        reach = np.where(heavy, np.nan, 1.96 * both["mcse"])
+        np.testing.assert_allclose(both["high"] - both["y"], reach, atol=1e-12)
+
+
+def test_the_best_degree_is_named_ringed_and_framed(study, chart):
+    risks = study("sine").summary.query("quantity == 'true_risk'")
+    best = [int(r.loc[r["estimate"].idxmin(), "param_degree"]) for _, r in risks.groupby("n")]
+    assert best[0] < best[1]
+    for name, shift in (("risk_curves", 0), ("heat_map", 0.5)):
+        figure = chart("sine", name)
+        assert f"degree {best[0]} at n = 20, and for degree {best[1]} at n = 200" in figure.title
+        assert list(plotted(figure).query("mark == 'ring'")["x"] - shift) == best
+
+
+def test_each_fit_is_the_least_squares_fit_to_the_rows_drawn_with_it(chart):
+    figure = chart("sine", "fits")
+    assert figure.title == "Degree 0 underfits, degree 3 does best and degree 11 overfits"
+    for degree, (_, marks) in zip(
+        (0, 3, 11), plotted(figure).groupby("panel", sort=False), strict=True
+    ):
+        rows, fit, truth = (marks[marks["series"] == s] for s in ("Training rows", "Fit", "Truth"))
+        refit = np.polynomial.Legendre.fit(rows["x"], rows["y"], degree)
+        np.testing.assert_allclose(fit["y"], refit(fit["x"]), rtol=1e-4, atol=1e-5)
+        np.testing.assert_allclose(truth["y"], np.sin(np.pi * truth["x"]), atol=1e-6)
+
+
+def test_fits_reach_beyond_the_data_where_a_measure_does(chart):
+    marks = plotted(chart("folds", "many_fits"))
+    assert marks.query("mark == 'faint'")["x"].max() >= 9
+    assert marks.query("mark == 'span'")["end"].max() >= 9
+
+
+def test_stacked_parts_end_at_the_true_risk(study, chart):
+    marks = plotted(chart("plane", "decomposition"))
+    totals = marks.query("mark == 'bars'").groupby("category")["y"].sum()
+    risks = marks.query("quantity == 'true_risk'").set_index("category")["y"]
+    assert len(totals) == 3
+    np.testing.assert_allclose(totals, risks[totals.index], atol=1e-9)
+    for _, bars in marks.query("mark == 'bars' and y >= 0").groupby("category"):
+        np.testing.assert_allclose(bars["base"], bars["y"].cumsum() - bars["y"], atol=1e-12)
+
+
+def test_the_bayes_boundary_of_two_round_classes_is_their_bisector(chart):
+    marks = plotted(chart("plane", "boundaries"))
+    line = marks.query("series == 'Bayes boundary'").dropna(subset="x")
+    assert len(line) > 20
+    np.testing.assert_allclose(line["x"] + line["y"], 0, atol=0.02)
+    regions = marks.query("mark == 'regions' and panel == 'Bayes classifier' and abs(x + y) > 0.01")
+    np.testing.assert_array_equal(regions["value"], regions["x"] + regions["y"] > 0)
+
+
+def test_a_coin_has_one_bar_at_each_possible_share(study, chart):
+    bars = plotted(chart("coin", "sampling_distribution")).query("mark == 'bars'")
+    fits = study("coin").examples.query("n == 10")["prediction"].astype(float).round(3)
+    expected = fits.value_counts(normalize=True).sort_index()
+    small = bars[bars["panel"] == "n = 10"]
+    np.testing.assert_allclose(small["x"], expected.index, atol=1e-5)
+    np.testing.assert_allclose(small["y"], expected)
+    np.testing.assert_allclose(bars.groupby("panel")["y"].sum(), 1)
+
+
+def test_estimators_errors_and_fits_agree_with_the_replicates(study, chart):
+    marks = plotted(chart("folds", "estimators"))
+    cost = marks.query("panel == 'Cost'").groupby("category")["y"].max()
+    assert (cost["cv3x2"], cost["Leave-one-out"], cost["Validation"]) == (6, 30, 1)
+    replicates = study("folds").replicates
+    steady = marks.query("panel == 'Error' and statistic == 'moments'")
+    assert len(steady) > 3
+    for _, mark in steady.iterrows():
+        same = (replicates["params"] == mark["params"]) & (replicates["vary_v"] == mark["vary_v"])
+        rows = replicates[same]
+        errors = rows[mark["quantity"].replace("_error", "_risk")] - rows["true_risk"]
+        assert mark["y"] == pytest.approx(np.sqrt(np.mean(errors**2)), rel=1e-5)
+
+
+def test_the_spread_of_validation_is_seen_to_fall_as_a_square_root(chart):
+    figure = chart("folds", "estimators_by_factor")
+    power = float(figure.title.rpartition(" ")[2].replace("−", "-"))
+    assert figure.title.startswith("Validation") and power == pytest.approx(-0.5, abs=0.1)
+    guide = plotted(figure).query("mark == 'guide'")
+    np.testing.assert_allclose(guide["y"] * np.sqrt(guide["x"]), guide["y"].iloc[0] * 2)
+
+
+def test_sample_complexity_inverts_the_bound(chart):
+    asked = plotted(chart("finite", "sample_complexity")).query("mark == 'theory'")
+    assert len(asked) == 2
+    rows = 2 * (np.log(8) + np.log(2 / 0.1)) / asked["y"] ** 2
+    np.testing.assert_allclose(asked["x"], rows, atol=1)
+
+
+def test_selection_bias_stands_beside_its_exact_values(chart):
+    marks = plotted(chart("winner", "selection_bias"))
+    uniform = marks.query("series == 'Theory: Uniform risks'")
+    np.testing.assert_allclose(uniform["y"], 1 / (uniform["x"] + 1))
+    assert marks.query("series == 'Theory: v = 100'")["y"].iloc[-1] == pytest.approx(
+        0.4069, abs=1e-4
+    )
+    rate = marks.query("panel == 'The rate' and mark == 'points'")
+    np.testing.assert_allclose(rate["x"], np.sqrt(np.log([1, 2, 20]) / 100))
+
+
+def test_shattering_names_the_vc_dimensions(chart):
+    assert (
+        "thresholds 1, intervals 2, half-planes 3 and sine all 5"
+        in chart("shatter", "shattering").title
+    )
+
+
+def test_the_diagnosis_draws_the_verdicts_gains(study, chart):
+    verdict, figure = study("table").verdict.iloc[0], chart("table", "diagnosis")
+    gains = plotted(figure).query("series == 'Gain'")
+    assert figure.title in verdict["headline"]
+    assert list(gains["y"]) == [verdict["data_gain"], verdict["model_gain"]]
+    assert (gains["high"] - gains["y"]).iloc[1] == pytest.approx(2 * verdict["model_gain_se"])
+
+
+def test_each_rules_picks_add_up(chart):
+    shares = plotted(chart("sine", "picks")).groupby(["panel", "series"])["y"].sum()
+    np.testing.assert_allclose(shares, 1)
+
+
+def test_the_caption_owns_up_to_what_is_left_out(chart):
+    figure = chart("crowded", "risk_curves")
+    assert f"{len(figure.panels)} of the 10 combinations of a and n" in caption(figure)
+    assert "3 of the 12 candidates" in caption(chart("sine", "fits"))
+    assert "1 of the 2 sample sizes" in caption(chart("sine", "fits"))
+    assert "no results for bad" in caption(chart("failing", "comparison"))
+
+
+def test_a_figure_without_values_gives_the_reason(study, chart):
+    note = study("impossible").summary.query("quantity == 'true_risk'")["note"]
+    assert any(text in chart("impossible", "risk_curves").subtitle for text in note if text)
+    assert "n_neighbors" in chart("failing", "risk_curves").subtitle
+
+
+def test_no_part_outweighs_another_where_all_are_zero(chart):
+    assert chart("exact", "decomposition").title.startswith("Every part is 0")
+
+
+def test_long_names_stay_apart_and_whole_in_the_csv(study, chart):
+    figure = chart("names", "comparison")
+    names = [name for _, name in figure.panels[0].x.ticks]
+    assert len(set(names)) == 3 and max(map(len, names)) < 50
+    assert set(pd.unique(plotted(figure)["model"].dropna())) == set(study("names").outline.models)
