@@ -19,6 +19,7 @@ class Parameter:
     direction: int = 0
 
     def value(self, given: Any) -> Any:
+        grids.refuse_quoted_number(given)
         return None if given is None and self.default is None else self.check(given)
 
 

@@ -23,8 +23,8 @@ class Inputs:
             dimension = grids.resolve(data.dimension, variables)
             self.dimension = 0 if data.y else grids.whole_number(dimension, 1, limits.DIMENSION)
         with under("x"):
-            index = {"j": np.arange(1.0, self.dimension + 1)} if self.dimension > 1 else {}
-            self.law = Distribution(data.x, variables)({**variables, **index})
+            j = np.arange(1.0, self.dimension + 1) if self.dimension > 1 else 1.0
+            self.law = Distribution(data.x, variables)({**variables, "j": j})
             if np.any(self.law.scale == 0):
                 raise InputError("does not vary. Give it a spread above zero.")
         self.mixing: Array | None = None

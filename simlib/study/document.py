@@ -105,7 +105,10 @@ def _syntax_error(error: YAMLError, text: str, name: str) -> InputError:
     index = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
     problem = getattr(error, "problem", None) or getattr(error, "reason", "it cannot be read")
     lines = text.split("\n")
-    if "\t" in lines[min(index, len(lines) - 1)]:
+    line = lines[min(index, len(lines) - 1)]
+    if line.startswith("```"):
+        return InputError(f"{name}, line {index + 1}: This is Markdown's fence. Remove the line.")
+    if "\t" in line:
         return InputError(f"{name}, line {index + 1}: YAML forbids this tab. Use spaces instead.")
     return InputError(
         f"{name}, line {index + 1}: This is not valid YAML ({problem}). Check the indentation and "

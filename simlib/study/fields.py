@@ -45,7 +45,7 @@ def checked(check: Callable[[Any], Any], *json_types: str, **keywords: Any) -> A
 
 def count(least: int, most: int) -> Any:
     return checked(
-        lambda value: grids.whole_number(value, least, most),
+        lambda value: grids.whole_number(grids.unquoted(value), least, most),
         *("integer", "string"),
         minimum=least,
         maximum=most,
@@ -68,7 +68,7 @@ def size_or_formula(value: Any, least: int, most: int) -> int | str:
     if grids.is_formula(value):
         Formula(value[1:])
         return value
-    return grids.whole_number(value, least, most)
+    return grids.whole_number(grids.unquoted(value), least, most)
 
 
 def choices(names: Iterable[str]) -> Any:
@@ -121,6 +121,10 @@ def _formula(value: Any) -> str:
 
 Text = Annotated[str, checked(_text, "string", "number")]
 FormulaText = Annotated[str, checked(_formula, "string", "number")]
+Sizes = Annotated[
+    list[int | str],
+    grid_of(lambda n: n if n == "all" else size_or_formula(n, 1, limits.ROWS)),
+]
 Texts = Annotated[list[Text], listed(Text)]
 Grid = Annotated[list[Any], BeforeValidator(grids.expand, json_schema_input_type=Any)]
 

@@ -15,6 +15,7 @@ from simlib.study import limits
 _RANGE = re.compile(r"\s*([-+]?\d[\d_]{0,20})\s*\.\.\s*([-+]?\d[\d_]{0,20})\s*")
 _FRACTIONAL_RANGE = re.compile(r"\s*[-+]?[\d.]+\s*\.\.\s*[-+]?[\d.]+\s*")
 _SPACED = re.compile(r"\s*(logspace|linspace)\s*\(([^,]*),([^,]*),([^,]*)\)\s*")
+_NUMBER = re.compile(r"\s*[-+]?\d[\d_]{0,30}(\.\d*)?([eE][-+]?\d+)?\s*")
 _COMMA_LIST = re.compile(r"\s*[-+]?[\d.]+(\s*,\s*[-+]?[\d.]+)+\s*")
 
 
@@ -65,12 +66,28 @@ def resolve(value: Any, variables: Variables) -> Any:
 
 def whole_number(value: Any, least: int, most: int) -> int:
     """A count. ``1e4`` is one; 2.5 and true are not."""
+    refuse_quoted_number(value)
     if not is_number(value) or value != int(value):
         rounding = " Wrap a formula in round()." * isinstance(value, float)
         raise InputError(f"{value} is not a whole number. Give one such as {least + 9}.{rounding}")
     if not least <= value <= most:
-        raise InputError(f"{value:,.20g} is out of range. Give a number from {least:,} to {most:,}.")
+        raise InputError(
+            f"{value:,.20g} is out of range. Give a number from {least:,} to {most:,}."
+        )
     return int(value)
+
+
+def unquoted(value: Any) -> Any:
+    """The number, if this is one written as text. Otherwise the value itself."""
+    if not (isinstance(value, str) and _NUMBER.fullmatch(value)):
+        return value
+    digits = value.replace("_", "")
+    return int(digits) if digits.strip().isdigit() else float(digits)
+
+
+def refuse_quoted_number(value: Any) -> None:
+    if unquoted(value) is not value:
+        raise InputError(f'"{value}" is text. Write the number without quotes.')
 
 
 def _identity(value: Any) -> Any:

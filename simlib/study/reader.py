@@ -56,6 +56,8 @@ def _translate(error: ErrorDetails) -> InputError:
     key: Key = tuple(part for part in error["loc"] if "[" not in str(part))
     if len(key) > 2 and key[2] in KINDS:
         key = key[:2] + key[3:]
+    if error["input"] is None and key:
+        return InputError("is empty. Give it a value, or remove it.", key)
     cause = error.get("ctx", {}).get("error")
     if isinstance(cause, InputError):
         return InputError(str(cause), (*key, *cause.key))

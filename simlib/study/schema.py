@@ -15,7 +15,8 @@ from simlib.errors import InputError, suggest, under
 from simlib.study import factors, fields, grids, limits
 from simlib.study.claims import Claim
 from simlib.study.data import Data
-from simlib.study.fields import (
+from simlib.study.estimators import METHODS, Estimator, with_methods
+from simlib.study.fields import Sizes, (
     Grid,
     Section,
     Text,
@@ -29,16 +30,10 @@ from simlib.study.fields import (
 )
 
 LOSSES = ("squared", "absolute", "zero_one", "log")
-METHODS = ("empirical", "validation", "cv", "loo", "test", "holdout", "cp")
 HYPOTHESIS_CLASSES = ("thresholds", "intervals", "half_planes", "sine")
-_TAKEN_BY_RULES = ("true", "excess", "oracle", "refit", "in_sample", "approximation", "estimation")
 
 Replicates = Annotated[int, count(1, limits.REPLICATES)]
 Precision = Annotated[float, Field(gt=0)]
-Sizes = Annotated[
-    list[int | str],
-    grid_of(lambda n: n if n == "all" else fields.size_or_formula(n, 1, limits.ROWS)),
-]
 Exclusion = Annotated[Any, fields.checked(factors.exclusion, "object", "string")]
 
 
@@ -61,27 +56,6 @@ class Model(Section):
     def points(self) -> list[dict[str, Any]]:
         """The grid points, formulas still unresolved."""
         return grids.cross(self.grids, limits.GRID_POINTS)
-
-
-class Estimator(Section):
-    """A way to estimate a model's risk from its data."""
-
-    method: Annotated[str, fields.checked(one_of(METHODS), "string", enum=list(METHODS))] | None = (
-        None
-    )
-    """By default cv with folds, holdout with holdout, and otherwise the label."""
-    folds: Annotated[int | str, size(2, limits.ROWS)] | None = None
-    """The number of folds. By default the experiment's."""
-    repeats: Annotated[int, count(1, 100)] = 1
-    """How many times the rows are split into folds anew."""
-    holdout: Annotated[int | str, size(1, limits.ROWS)] | None = None
-    """How many of the n rows are held out."""
-    fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
-    """The share of each split's training rows that is used."""
-    interval: bool = False
-    """Also measure the naive standard error, its coverage and the terms' covariance."""
-    sizes: Sizes | None = None
-    """The sample sizes at which it runs. By default all of them."""
 
 
 class Bound(Section):
@@ -166,11 +140,7 @@ class RiskExperiment(_Experiment):
     @field_validator("risks", mode="after")
     @classmethod
     def _methods(cls, risks: dict[str, Estimator] | None) -> dict[str, Estimator] | None:
-        if risks is None:
-            return None
-        fields.check_identifiers(risks, _TAKEN_BY_RULES)
-        fields.check_labels(risks)
-        return {label: _with_method(label, estimator) for label, estimator in risks.items()}
+        return None if risks is None else with_methods(risks)
 
     @field_validator(
         "models", mode="before", json_schema_input_type=dict[str, Model | None] | list[str] | str
@@ -276,24 +246,3 @@ class Study(Section):
         return self
 
 
-def _with_method(label: str, estimator: Estimator) -> Estimator:
-    implied = "holdout" if estimator.holdout else "cv" if estimator.folds else label
-    method = estimator.method or implied
-    if method not in METHODS:
-        cure = f"Give it folds or holdout, or rename it. {suggest(label, METHODS)}"
-        raise InputError(f"is not a risk estimator. {cure}", (label,))
-    if label in METHODS and label != method:
-        raise InputError(f"is the name of another estimator than {method}. Rename it.", (label,))
-    if method == "holdout" and estimator.holdout is None:
-        raise InputError("needs a number of rows. Write {holdout: 10}.", (label,))
-    applies_to = {
-        "folds": ("cv",),
-        "holdout": ("holdout",),
-        "repeats": ("cv",),
-        "fraction": ("cv", "holdout"),
-        "interval": ("cv", "loo"),
-    }
-    for key, methods in applies_to.items():
-        if getattr(estimator, key) != Estimator.model_fields[key].default and method not in methods:
-            raise InputError(f"does not apply to {method}. Remove it.", (label, key))
-    return estimator.model_copy(update={"method": method})

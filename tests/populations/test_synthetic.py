@@ -201,6 +201,7 @@ def test_faults_are_found_before_any_row_is_used(data, key, words):
         {"function": "x^3", "x": "lognormal(0, 1)"},
         {"function": "x", "x": "t(3)"},
         {"function": "sqrt(x)", "x": "beta(0.5, 0.5)", "noise": "normal(0, x)"},
+        {"function": "sum(x / j)", "x": "normal(0, j)"},
         {"function": "floor(50 * x)"},
         {"function": "1 / x", "x": "integers(1, 5)"},
         {"function": "sum(x)", "dimension": 5000, "x": "normal(0, 1)"},

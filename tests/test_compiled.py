@@ -1,0 +1,29 @@
+import os
+import subprocess
+import sys
+
+MODULE = """\
+from simlib.compiled import kernel
+
+@kernel
+def double(x):
+    return 2 * x
+
+print(double(21), sum(double.stats.cache_hits.values()))
+"""
+
+
+def test_kernels_work_and_are_cached_where_the_install_cannot_be_written_to(tmp_path):
+    """A file in a folder's place stops even the superuser, as permissions would not."""
+    (tmp_path / "module.py").write_text(MODULE)
+    blocked = tmp_path / "__pycache__"
+    blocked.touch()
+
+    def run(home):
+        names = {"HOME": str(home), "XDG_CACHE_HOME": str(home / "cache"), "NUMBA_CACHE_DIR": ""}
+        command = [sys.executable, tmp_path / "module.py"]
+        return subprocess.check_output(command, env=os.environ | names, text=True).split()
+
+    assert run(tmp_path) == ["42", "0"]
+    assert run(tmp_path) == ["42", "1"]
+    assert run(blocked) == ["42", "0"]
