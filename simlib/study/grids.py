@@ -55,7 +55,7 @@ def is_formula(value: Any) -> bool:
 
 
 def resolve(value: Any, variables: Variables) -> Any:
-    """The value itself or, if it starts with ``=``, that of its formula. Whole numbers are ints."""
+    """The value itself or, after an ``=``, that of its formula. Whole numbers are ints."""
     if not is_formula(value):
         return value
     if value[1:].strip() in variables:

@@ -11,14 +11,15 @@ from pydantic import (
     model_validator,
 )
 
-from simlib.errors import InputError, suggest, under
+from simlib.errors import InputError, under
 from simlib.study import factors, fields, grids, limits
 from simlib.study.claims import Claim
 from simlib.study.data import Data
 from simlib.study.estimators import METHODS, Estimator, with_methods
-from simlib.study.fields import Sizes, (
+from simlib.study.fields import (
     Grid,
     Section,
+    Sizes,
     Text,
     Texts,
     choices,
@@ -244,5 +245,3 @@ class Study(Section):
                 }
             )
         return self
-
-

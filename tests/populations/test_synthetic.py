@@ -212,7 +212,7 @@ def test_awkward_but_sound_formulas_are_accepted(data):
     built = population(**data)
     assert np.isfinite(built.truth(built.curve()).mean).all()
     if points := built.polynomial_points(3):
-        x, y = rows_of(built)
+        _, y = rows_of(built)
         assert_mean((y - points.weights @ points.truth.mean) ** 2, points.approximation[0])
 
 
