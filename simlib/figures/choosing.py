@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from simlib.figures.facets import spread
-from simlib.figures.series import floats, is_heavy, least
-from simlib.figures.view import CANDIDATE, FAMILY, RICHNESS, SIZE, View
+from simlib.figures.series import floats, is_heavy, least, shown
+from simlib.figures.view import CANDIDATE, FAMILY, RICHNESS, SIZE, View, of, within
 
 # A candidate under- or overfits if its risk passes the best by this share, and by chance no more.
 _CLEARLY_WORSE = 0.05
@@ -26,10 +26,12 @@ class Example:
         return str(self.score[CANDIDATE].iloc[0])
 
 
-def examples_of(scores: pd.DataFrame, most: int) -> list[Example]:
+def examples_of(view: View, scores: pd.DataFrame, most: int) -> list[Example]:
     """Of one setting: each family's simplest, best and richest, or else only its best."""
     families = [rows for _, rows in scores.groupby(FAMILY, sort=False)]
-    examples = [example for rows in families for example in _range_of(rows)]
+    empirical = within(of(view.known, "empirical_risk"), scores.iloc[0], view.settings)
+    fit = dict(zip(empirical[CANDIDATE], shown(empirical), strict=True))
+    examples = [example for rows in families for example in _range_of(rows, fit)]
     if len(families) > 1:
         examples = [Example("Tuned", e.score) if e.role == "Best" else e for e in examples]
     if len(examples) <= most:
@@ -101,7 +103,8 @@ def telling_size(
     return fullest[int(n_at * (len(fullest) - 1))], notes
 
 
-def _range_of(rows: pd.DataFrame) -> list[Example]:
+def _range_of(rows: pd.DataFrame, fit: dict[str, float]) -> list[Example]:
+    """`fit` has the empirical risks that are known."""
     rows = rows.sort_values(RICHNESS, kind="stable")
     if len(rows) == 1:
         return [Example("", rows)]
@@ -111,7 +114,10 @@ def _range_of(rows: pd.DataFrame) -> list[Example]:
     if place > 0:
         examples.insert(0, Example("Underfit" if _worse(simplest, best) else "Simplest", simplest))
     if place < len(rows) - 1:
-        examples.append(Example("Overfit" if _worse(richest, best) else "Richest", richest))
+        # A fit that is worse on its own rows too has run away, which is not overfitting.
+        own, lowest = (fit.get(row[CANDIDATE].iloc[0], np.nan) for row in (richest, best))
+        overfits = _worse(richest, best) and not own > lowest + _ROUNDING
+        examples.append(Example("Overfit" if overfits else "Richest", richest))
     return examples
 
 

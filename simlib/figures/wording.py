@@ -59,12 +59,13 @@ def shortened(names: Iterable[str], most: int) -> dict[str, str]:
 
 
 def parameter(name: str, value: Any, digits: int = 3) -> str:
-    return f"{name}{' ' if name in _NOUNS else ' = '}{setting(value, digits)}"
+    return f"{name}{' ' if name in _NOUNS and is_number(value) else ' = '}{setting(value, digits)}"
 
 
 def sentence(text: str) -> str:
     """With a capital, unless it starts with a name that the user chose."""
-    return text[0].upper() + text[1:] if text.partition(" ")[0] in _NOUNS else text
+    word, _, rest = text.partition(" ")
+    return f"{word.capitalize()} {rest}" if word in _NOUNS and rest[:1].isdigit() else text
 
 
 def listed(words: Sequence[str]) -> str:

@@ -2,6 +2,8 @@ import warnings
 from functools import cache
 
 import matplotlib
+import numpy as np
+import pandas as pd
 import pytest
 
 import simlib
@@ -116,9 +118,6 @@ STUDIES = {
 
 
 def _table():
-    import numpy as np
-    import pandas as pd
-
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, 200)
     frame = pd.DataFrame({"x": x, "y": x**2 + rng.normal(0, 0.05, 200)})

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from simlib.figures.charts import chart_of
 from simlib.figures.describing import alternative_text, caption, plotted
+from simlib.figures.view import View
 
 
 def test_every_figure_is_built_and_its_words_are_whole(any_study, study, chart):
@@ -179,3 +181,16 @@ def test_long_names_stay_apart_and_whole_in_the_csv(study, chart):
     names = [name for _, name in figure.panels[0].x.ticks]
     assert len(set(names)) == 3 and max(map(len, names)) < 50
     assert set(pd.unique(plotted(figure)["model"].dropna())) == set(study("names").outline.models)
+
+
+def test_a_descent_that_runs_away_is_not_said_to_overfit(run_one):
+    descent = {"objective": "cubes", "rate": 0.01, "steps": [10, 120, 230]}
+    results = run_one(
+        data={"function": "1 + x / 2", "noise": "normal(0, 0.3)"},
+        sample_sizes=[1000],
+        risks=["empirical"],
+        replicates=20,
+        models={"gradient_descent": descent},
+    )
+    roles = [panel.heading.partition(":")[0] for panel in chart_of(View(results), "fits").panels]
+    assert roles == ["Underfit", "Best", "Richest"]

@@ -26,7 +26,7 @@ def decomposition_along_x(view: View) -> Chart:
     setting = facets(scores, view.conditions, 1)
     scores, notes = telling_size(setting.rows, steady=0.5)
     steady = scores[~is_heavy(scores)]
-    examples = examples_of(steady if len(steady) else scores, PANELS)
+    examples = examples_of(view, steady if len(steady) else scores, PANELS)
     notes += left_out(len(examples), scores, "the best, and the ends short of heavy tails")
     x, y, panels = Axis(view.outline.inputs[0]), Axis("Squared error at x"), []
     for example in examples:

@@ -37,7 +37,7 @@ def scene_of(view: View, most: int, steady: float | None = None, n_at: float = 0
     scores = view.scores()
     setting = facets(scores, view.conditions, 1)
     scores, notes = telling_size(setting.rows, steady, n_at)
-    examples, row = examples_of(scores, most), scores.iloc[0]
+    examples, row = examples_of(view, scores, most), scores.iloc[0]
     notes += left_out(len(examples), scores, "the best, and the ends of a grid where space allows")
     cells = pd.concat([example.score for example in examples])
     fits, data, truth = (view.table_for(key, cells) for key in _STORED)
