@@ -159,3 +159,11 @@ def test_levels_that_only_look_like_one_number_stay_apart():
 def test_a_study_without_any_value_gives_the_reason():
     experiment = run(data=SINE, sample_sizes=[10], replicates=5, models={"knn": {"k": 50}})
     assert experiment.summary.query("quantity == 'true_risk'").note.iloc[0] in said(experiment)
+
+
+def test_a_blow_up_is_reported_and_a_mild_rise_is_not():
+    def text(n):
+        return said(run(data=SINE, sample_sizes=[n], models={"polynomial": {"degree": [1, 9]}}))
+
+    assert "climbs from degree = 1" in text(12)
+    assert "climbs" not in text(100)

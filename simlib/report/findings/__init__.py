@@ -25,13 +25,18 @@ _TOPICS: tuple[Topic, ...] = (
     *(estimators.bound, estimators.measures, estimators.spread, estimators.coverage),
     *(curves.error_sources, curves.second_descent, winners.best_model, winners.best_grid_point),
     *(curves.trade_off, selection.optimism, curves.learning_curve, curves.lone_model),
-    *(curves.split, curves.overfit),
+    *(curves.blow_up, curves.split, curves.overfit),
     *(estimators.bias, curves.approximation, selection.regret),
 )
 _CAUTIONS = (cautions.failed_fits, cautions.empty_cells, cautions.warnings, cautions.table_errors)
 _OF_FIGURE: dict[str, tuple[Topic, ...]] = {
     "fits": (estimators.measures, winners.best_grid_point),
-    "risk_curves": (curves.second_descent, winners.best_model, winners.best_grid_point),
+    "risk_curves": (
+        curves.second_descent,
+        curves.blow_up,
+        winners.best_model,
+        winners.best_grid_point,
+    ),
     "learning_curves": (curves.learning_curve,),
     "decomposition": (curves.trade_off,),
     "comparison": (winners.best_model,),

@@ -74,6 +74,26 @@ def second_descent(evidence: Evidence) -> Iterator[str]:
                 break
 
 
+def blow_up(evidence: Evidence) -> Iterator[str]:
+    """A richest grid point whose typical risk is several times that of the best."""
+    risk = evidence.risk
+    for model in evidence.outline.models:
+        for path in evidence.paths(model):
+            known = [cell for cell in path if cell[risk].exists]
+            sound = (cell for cell in known if cell[risk].sound)
+            best = min(sound, key=lambda cell: cell[risk].value, default=None)
+            if best is None:
+                continue
+            low, high = best[risk], known[-1][risk]
+            if 0 < 3 * low.value < high.median and (high.heavy or high.against(low) > 0):
+                yield (
+                    f"For {model} at {evidence.place(best.setting)}, too rich a fit does harm: the "
+                    f"{evidence.risk_words} climbs from {evidence.point(best)} ({low}) to "
+                    f"{evidence.point(known[-1])} ({high})."
+                )
+                break
+
+
 def learning_curve(evidence: Evidence) -> Iterator[str]:
     """The two best models' best grid points at the largest n, traced back to the smallest."""
     risk = evidence.risk

@@ -50,9 +50,22 @@ def _known(evidence: Evidence) -> list[list[Cell]]:
 
 
 def _telling(evidence: Evidence, contests: list[list[Cell]]) -> list[list[Cell]]:
-    """The first and the last contest, among those that heavy tails leave clear if any are."""
+    """The first and the last contest, among those that heavy tails leave clear if any are.
+
+    Where both have the same leader, one with another leader says more than the first.
+    """
+
+    def leader(cells: list[Cell]) -> tuple[str, str]:
+        cell = _champion(evidence, cells)
+        return cell.model, cell.params
+
     contests = [cells for cells in contests if len(cells) > 1]
-    return ends([cells for cells in contests if evidence.is_ranked(cells)] or contests)
+    chosen = ends([cells for cells in contests if evidence.is_ranked(cells)] or contests)
+    if len(chosen) == 2 and leader(chosen[0]) == leader(chosen[1]):
+        earlier = contests[: contests.index(chosen[1])]
+        others = [cells for cells in earlier if leader(cells) != leader(chosen[1])]
+        chosen[0] = (others or chosen[:1])[-1]
+    return chosen
 
 
 def _champion(evidence: Evidence, cells: list[Cell]) -> Cell:
@@ -90,5 +103,5 @@ def _ranking(evidence: Evidence, cells: list[Cell], name: Callable[[Cell], str])
         text = f"{quoted(best)} has the least {words}"
         text += f", ahead of {quoted(others[0])}" if others[0].model != best.model else ""
     if not evidence.is_ranked(cells):
-        text += f", leaving aside {quoted(unsound[0])}, which does better on a typical dataset"
+        text += f", leaving aside {quoted(unsound[0])}, whose median is lower"
     return text
