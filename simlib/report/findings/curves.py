@@ -87,7 +87,7 @@ def blow_up(evidence: Evidence) -> Iterator[str]:
             low, high = best[risk], known[-1][risk]
             if 0 < 3 * low.value < high.median and (high.heavy or high.against(low) > 0):
                 yield (
-                    f"For {model} at {evidence.place(best.setting)}, too rich a fit does harm: the "
+                    f"For {model} at {evidence.place(best.setting)}, going further does harm: the "
                     f"{evidence.risk_words} climbs from {evidence.point(best)} ({low}) to "
                     f"{evidence.point(known[-1])} ({high})."
                 )
