@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
 from simlib.arrays import Array
 
 WORTHWHILE = 0.05
 RULED_OUT = 0.10
+_LUCK = 0.01
 
 
 @dataclass(frozen=True)
@@ -38,15 +40,16 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Gain:
-    """A fall in risk, as a share of the risk before."""
+    """A fall in risk, as a share of the risk before. One that is `doubted` is never a yes."""
 
     share: float = np.nan
     se: float = np.nan
+    doubted: bool = False
 
     @property
     def answer(self) -> str:
         if self.share >= WORTHWHILE and self.share > 2 * self.se:
-            return "yes"
+            return "unsure" if self.doubted else "yes"
         if self.share < WORTHWHILE and self.share + 2 * self.se < RULED_OUT:
             return "no"
         return "unsure"
@@ -59,15 +62,32 @@ def fold_error(risks: Array) -> float:
 
 
 def gain(before: Array, after: Array, negligible: float = 0.0) -> Gain:
-    """From paired risks, ``(repeats, folds)``. A risk up to `negligible` is only rounding.
-
-    Folds share training rows, so the differences between models are correlated. The variance of
-    their mean is therefore Nadeau and Bengio's: s² (1 / terms + scored rows / fitted rows).
-    """
-    differences, folds = before - after, before.shape[1]
-    if folds < 2 or not np.isfinite(differences).all():
+    """From paired risks, ``(repeats, folds)``. A risk up to `negligible` is only rounding."""
+    differences, level = before - after, float(before.mean())
+    if before.shape[1] < 2 or not np.isfinite(differences).all():
         return Gain()
-    if before.mean() <= negligible:
+    if level <= negligible:
         return Gain(0.0, 0.0)
-    variance = differences.var(ddof=1) * (1 / differences.size + 1 / (folds - 1))
-    return Gain(float(differences.mean() / before.mean()), float(variance**0.5 / before.mean()))
+    return Gain(float(differences.mean()) / level, _paired_error(differences) / level)
+
+
+def beats_luck(best: Candidate, baseline: Candidate, candidates: int) -> bool:
+    """Whether the best of so many candidates is further below the baseline than luck would put it.
+
+    On pure noise, the best of a dozen classifiers is two standard errors ahead about one time in
+    ten. This is a test of the ratio of the two risks, with Bonferroni's allowance.
+    """
+    folds = best.all.shape[1]
+    if folds < 2 or best.risk >= baseline.risk:
+        return False
+    error = _paired_error(best.all - best.risk / baseline.risk * baseline.all)
+    return bool(baseline.risk - best.risk > stdtrit(folds - 1, 1 - _LUCK / candidates) * error)
+
+
+def _paired_error(differences: Array) -> float:
+    """Folds share training rows, so their differences are correlated.
+
+    The variance of the mean is Nadeau and Bengio's: s² (1 / terms + scored rows / fitted rows).
+    """
+    weight = 1 / differences.size + 1 / (differences.shape[1] - 1)
+    return float(np.sqrt(differences.var(ddof=1) * weight))

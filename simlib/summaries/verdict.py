@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,15 @@ from simlib.arrays import Array
 from simlib.outline import Outline
 from simlib.study.cells import params_json
 from simlib.study.schema import RiskExperiment
-from simlib.summaries.gains import RULED_OUT, WORTHWHILE, Candidate, Gain, fold_error, gain
+from simlib.summaries.gains import (
+    RULED_OUT,
+    WORTHWHILE,
+    Candidate,
+    Gain,
+    beats_luck,
+    fold_error,
+    gain,
+)
 from simlib.summaries.verdict_words import Comparison, advice, headline, sentence
 
 __all__ = ["COLUMNS", "RULED_OUT", "WORTHWHILE", "verdict_json", "verdict_table"]
@@ -111,6 +120,12 @@ def _compare(
     best = least(usable)
     simple = least([each for each in usable if each.model in simple_labels])
     flexible = least([each for each in usable if each.model in flexible_labels])
+    baseline = least(
+        [each for each in usable if outline.models[each.model].estimator == "constant"]
+    )
+    data = gain(best.half, best.all, negligible) if best else Gain()
+    model = gain(simple.all, flexible.all, negligible) if simple and flexible else Gain()
+    doubted = bool(best and baseline and not beats_luck(best, baseline, len(usable)))
     reach = max(best.risk + np.nan_to_num(best.se), negligible) if best else 0.0
     nested_risk, nested_se = _nested(usable)
     return Comparison(
@@ -121,9 +136,9 @@ def _compare(
         simple=simple,
         flexible=flexible,
         simplest=next((each for each in usable if each.risk <= reach), None),
-        baseline=least([e for e in usable if outline.models[e.model].estimator == "constant"]),
-        data=gain(best.half, best.all, negligible) if best else Gain(),
-        model=gain(simple.all, flexible.all, negligible) if simple and flexible else Gain(),
+        baseline=baseline,
+        data=replace(data, doubted=doubted),
+        model=replace(model, doubted=doubted),
         nested_risk=nested_risk,
         nested_se=nested_se,
     )

@@ -28,6 +28,7 @@ _HEADLINES = {
     ): "This table cannot tell whether more data would help; a bigger model would not",
     ("unsure", "unsure"): "This table cannot tell whether more data or a bigger model would help",
 }
+_FEW_ERRORS = 10
 _ERRORS = {
     "squared": "mean squared error",
     "absolute": "mean absolute error",
@@ -68,7 +69,13 @@ def headline(found: Comparison) -> str:
 
 
 def sentence(found: Comparison) -> str:
-    return f"{headline(found)}. {_on_data(found)} {_on_models(found)}"
+    text = f"{headline(found)}. {_on_data(found)} {_on_models(found)}"
+    if found.data.doubted and found.verdict != "neither":
+        text += (
+            " No model beats ignoring the features by more than luck in picking the best could "
+            "explain, so no gain counts as shown."
+        )
+    return text
 
 
 def advice(found: Comparison) -> str:
@@ -105,7 +112,11 @@ def _size(gain: Gain) -> str:
     if gain.share == gain.se == 0:
         return "no gain"
     word = "better" if gain.share >= 0 else "worse"
-    return f"{abs(gain.share):.1%} {word}, give or take {2 * gain.se:.1%}"
+    return f"{_percent(abs(gain.share))} {word}, give or take {_percent(2 * gain.se)}"
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if share < RULED_OUT else f"{share:.0%}"
 
 
 def _on_winner(found: Comparison) -> str:
@@ -128,8 +139,8 @@ def _on_simplest(found: Comparison) -> str:
         return ""
     if found.simplest is found.baseline:
         return (
-            f"No model beats ignoring the features by a standard error, so these rows show no way "
-            f"to predict {found.target} from them."
+            f"The simplest model within one standard error of the best is {found.simplest.name}, "
+            "which ignores the features."
         )
     if found.simplest is found.best:
         return f"No simpler model is within one standard error of {found.simplest.name}."
@@ -143,6 +154,15 @@ def _what_next(found: Comparison) -> str:
     if found.verdict == "neither":
         exact = found.data.share == found.data.se == 0
         return "" if exact else "To do better, look for other features."
+    if found.loss == "zero_one" and found.best:
+        wrong = found.best.risk * found.rows
+        if found.verdict == "cannot_tell" and wrong < _FEW_ERRORS and found.best.risk < 0.02:
+            return (
+                f"The best model gets only about {round(wrong)} of {found.rows:,} rows wrong: too "
+                "few to compare by, and little to gain. The log loss tells such models apart."
+            )
+    if found.data.doubted:
+        return "More rows would show whether there is any pattern; other features may hold one."
     open_gains = [
         (question, gain)
         for question, gain in (("more data", found.data), ("a bigger model", found.model))

@@ -11,7 +11,7 @@ import pandas as pd
 
 from simlib.arrays import Array
 from simlib.tables.numerals import Numeral, read_numeral
-from simlib.tables.text import listed, quoted, tidy
+from simlib.tables.text import tidy
 
 _GAPS = frozenset(
     {"", "?", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "<NA>", "NULL", "null", r"\N", "#N/A"}
@@ -34,6 +34,7 @@ class Column:
     values: Array
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    gap_marks: tuple[str, ...] = ()
 
     @cached_property
     def present(self) -> Array:
@@ -84,10 +85,7 @@ class Levels:
 
     def column(self, kind: Kind, values: Any, *notes: str, warning: str = "") -> Column:
         spread = np.array([*values, np.nan], object if kind == "text" else float)[self.codes]
-        if self.gap_marks:
-            marks = listed([quoted(mark) for mark in self.gap_marks])
-            notes = (f"In {self.name}, {marks} was read as a gap.", *notes)
-        return Column(self.name, kind, spread, notes, (warning,) if warning else ())
+        return Column(self.name, kind, spread, notes, (warning,) if warning else (), self.gap_marks)
 
 
 def find_levels(name: str, series: pd.Series) -> Levels:

@@ -17,7 +17,7 @@ from simlib.tables.sheet import Sheet
 from simlib.tables.sources import open_sheet
 from simlib.tables.table import Table
 from simlib.tables.target import code_target, read_target
-from simlib.tables.text import counted, listed
+from simlib.tables.text import counted, listed, quoted
 
 _TASKS = ("regression", "classification")
 
@@ -88,7 +88,14 @@ def read_table(
         groups=None if groups is None else pd.factorize(roles["groups"].values[rows])[0],
         time=None if time is None else _ranks(cells, roles["time"], rows),
         source_rows=rows,
-        notes=(*cells.notes, *value_notes, *column_notes, *row_notes, *coded.notes),
+        notes=(
+            *cells.notes,
+            *_gap_notes(used),
+            *value_notes,
+            *column_notes,
+            *row_notes,
+            *coded.notes,
+        ),
         warnings=tuple(warning for column in used for warning in column.warnings),
     )
     taken = {outcome.name, *table.features}
@@ -169,6 +176,14 @@ def _usable_rows(sheet: Sheet, needed: dict[str, Column]) -> tuple[Array, list[s
                 f"({sheet.unit}{'s' if len(lacking) > 1 else ''} {places})."
             )
     return np.flatnonzero(usable), notes
+
+
+def _gap_notes(columns: Sequence[Column]) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for column in columns:
+        for mark in column.gap_marks:
+            names.setdefault(mark, []).append(column.name)
+    return [f"{quoted(mark)} was read as a gap in {listed(each)}." for mark, each in names.items()]
 
 
 def _frame(inputs: Sequence[Column], rows: Array) -> pd.DataFrame:

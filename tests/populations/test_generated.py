@@ -22,7 +22,7 @@ def test_least_squares_has_its_known_risk_at_each_level():
         ("true_risk", (1 + 1 / 20) * (1 + 1 / 17)),
         ("cv_risk", 17 / 16 * 14 / 13),
     ):
-        rows = summary.query("quantity == @quantity")
+        rows = summary[summary["quantity"] == quantity]
         assert (abs(rows["estimate"] - factor * np.array([1, 4])) < 4 * rows["mcse"]).all()
     assert "noise" not in set(summary.dropna(subset="estimate")["quantity"])
 

@@ -25,21 +25,24 @@ def scores(*risks, half=1.0, inner=None):
     """Each grid point's risk, the factor that halving the rows brings, and the inner risks."""
     full = np.stack([np.broadcast_to(risk, FOLDS) for risk in risks], axis=-1)[None]
     inner = full[0] if inner is None else np.broadcast_to(inner, full[0].shape)
-    named = {"all": full, "half": full * np.reshape(half, (-1, 1)), "inner": inner}
-    return {"spread": np.ones(1)} | {f"squared/{key}": value for key, value in named.items()}
+    return {"all": full, "half": full * np.reshape(half, (-1, 1)), "inner": inner}
 
 
-def judge(simple="linear", flexible=None, **models):
-    grids = {m: [{"k": k} for k in range(s["squared/all"].shape[-1])] for m, s in models.items()}
+def judge(simple="linear", flexible=None, loss="squared", **models):
+    grids = {m: [{"k": k} for k in range(s["all"].shape[-1])] for m, s in models.items()}
+    stored = {
+        model: {"spread": np.ones(1)} | {f"{loss}/{key}": value for key, value in each.items()}
+        for model, each in models.items()
+    }
     outlines = {m: ModelOutline(m, {"k": grid}, "k", -1, {}) for m, grid in grids.items()}
-    outline = Outline("e", "risk", losses=["squared"], models=outlines, table_rows=100)
+    outline = Outline("e", "risk", losses=[loss], models=outlines, table_rows=100)
     experiment = RiskExperiment(
         data={"file": "t.csv", "target": "y"},
         sample_sizes="all",
         models=list(models),
         verdict={"simple": simple, "flexible": flexible},
     )
-    return verdict_table(experiment, outline, models, grids)
+    return verdict_table(experiment, outline, stored, grids)
 
 
 @pytest.mark.parametrize(
@@ -90,6 +93,20 @@ def test_it_says_what_would_settle_an_open_question():
     assert "cannot tell whether a bigger model would help" in found.sentence
     rows = 100 * (2 * found.model_gain_se / 0.06) ** 2
     assert f"roughly {round(rows, -2):,.0f} rows in place of 100" in found.advice
+
+
+def test_a_few_errors_are_too_few_for_a_verdict():
+    one_error = np.eye(FOLDS)[0] / 10
+    found = judge(loss="zero_one", linear=scores(one_error), big=scores(0.0)).iloc[0]
+    assert found.verdict == "cannot_tell"
+    assert "too few to compare by" in found.advice
+
+
+@pytest.mark.parametrize(("risk", "verdict"), [(0.85, "cannot_tell"), (0.5, "bigger_model")])
+def test_a_lead_that_luck_could_explain_is_no_yes(risk, verdict):
+    found = judge("constant", constant=scores(1.0), big=scores(risk + WOBBLE, *[1.1] * 9)).iloc[0]
+    assert found.model_gain > 2 * found.model_gain_se
+    assert found.verdict == verdict
 
 
 def test_a_linear_model_that_beats_the_users_is_not_a_bigger_model():

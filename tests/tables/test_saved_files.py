@@ -76,6 +76,7 @@ def test_it_says_which_lines_it_left_out(tmp_path):
     notes = " ".join(read_table(tmp_path / "t.csv", "price").notes)
     assert "above the header: line 1 ('Rents')" in notes
     assert "1 row without price (line 8)" in notes
+    assert "'?' was read as a gap in price" in notes
     assert "line 9 ('Total')" in notes
 
 
