@@ -43,9 +43,10 @@ def main() -> int:
         start = time.perf_counter()
         claims = simlib.run({**study, "seed": seed, "experiments": chosen}, arguments.cores).claims
         print(describe(seed, claims, time.perf_counter() - start), flush=True)
-        if len(failed := claims[~claims.holds.fillna(True)]):
-            print(failed[["experiment", "claim", "cell", "expected", "estimate"]].to_string())
-        failures += len(failed)
+        if len(others := claims[~claims.holds.fillna(False)]):
+            columns = ["experiment", "claim", "cell", "expected", "estimate", "holds", "note"]
+            print(others[columns].to_string(index=False))
+        failures += (~claims.holds).sum()
     return int(failures > 0)
 
 

@@ -488,11 +488,14 @@ experiments:
         where: {terms: [2, 3]}
         trend: falls
         along: terms
-      - name: Hidden units take bias² away
+      - name: One hidden unit is monotone, and so leaves bias²
         quantity: bias2
-        where: {hidden: [1, 4, 16]}
-        trend: falls
-        along: hidden
+        where: {hidden: 1}
+        at_least: 0.03
+      - name: A few hidden units take it away
+        quantity: bias2
+        where: {hidden: [4, 16]}
+        at_most: 0.005
       - name: Stopping early leaves bias²
         quantity: bias2
         where: {model: early_stopping}
