@@ -96,10 +96,11 @@ def _decomposition(
     return Contest(f"{work}, the decomposition", "mlxtend", target, hold, tolerance=0.01)
 
 
-def _other(estimator: Any, count: int) -> Contest:
-    peer = partial(peers.bare_loop, estimator, points=INTEGRATION_POINTS)
-    hold = partial(against_a_loop, peer, {"estimator": estimator}, 100, (count, count))
-    return Contest(f"{type(estimator).__name__}, as any estimator", "a bare loop", 1 / 1.1, hold)
+def _other(count: int, estimator: type, **parameters: Any) -> Contest:
+    peer = partial(peers.bare_loop, partial(estimator, **parameters), points=INTEGRATION_POINTS)
+    model = {"estimator": estimator, **parameters}
+    hold = partial(against_a_loop, peer, model, 100, (count, count))
+    return Contest(f"{estimator.__name__}, as any estimator", "a bare loop", 1 / 1.1, hold)
 
 
 def _polynomials(peer: str, target: float | None, loop: Any, n: int, *counts: int) -> Contest:
@@ -130,7 +131,7 @@ CONTESTS = {
         {"estimator": "tree", "depth": "1..12"},
         [DecisionTreeRegressor(max_depth=d) for d in range(1, 13)],
     ),
-    "other": _other(DecisionTreeRegressor(max_depth=4), 500),
+    "other": _other(500, DecisionTreeRegressor, max_depth=4),
 }
 
 
@@ -154,9 +155,10 @@ def report(contest: Contest, outcome: Outcome) -> bool:
 
 
 def growth(rounds: int) -> None:
-    """How the polynomials' cost grows with each of three, from n = 100, degree 12."""
-    steps = [("n", n, n, 12, 2_000_000 // max(n, 100)) for n in (20, 100, 1_000, 10_000)]
-    steps += [("highest degree", degree, 100, degree, 10_000) for degree in (3, 12, 25, 50)]
+    """The polynomials' cost as one thing is changed from n = 100 and degrees 0 to 12."""
+    steps = [("n", n, n, 12, 10_000_000 // max(n, 500)) for n in (20, 100, 1_000, 10_000)]
+    steps += [("highest degree", degree, 100, degree, 20_000) for degree in (3, 12, 25)]
+    steps += [("highest degree", 50, 100, 50, 2_000)]
     steps += [("replicates", count, 100, 12, count) for count in (200, 2_000, 20_000, 200_000)]
     run(study(POLYNOMIALS, 50))
     print(f"\n{'Growth with':<16}{'':>8}{'ms a replicate':>17}{'s in all':>11}")

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from mlxtend.evaluate import bias_variance_decomp
 from numpy.polynomial import legendre
-from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -83,7 +82,7 @@ def pipelines(data: Replicate) -> Array:
     return np.array(result)
 
 
-def bare_loop(estimator: Any, data: Replicate, points: int) -> Array:
+def bare_loop(make: Callable[[], Any], data: Replicate, points: int) -> Array:
     """The fits and predictions that simlib makes of any estimator, and the first four `RISKS`.
 
     They are the fit, a fit for each fold, and the refit on training and validation rows. `points`
@@ -93,7 +92,7 @@ def bare_loop(estimator: Any, data: Replicate, points: int) -> Array:
     extra = np.linspace(-1, 1, points)
 
     def fit_and_predict(x: Array, y: Array, *queries: Array) -> list[Array]:
-        predicted = clone(estimator).fit(x[:, None], y).predict(np.concatenate(queries)[:, None])
+        predicted = make().fit(x[:, None], y).predict(np.concatenate(queries)[:, None])
         return np.split(predicted, np.cumsum([len(query) for query in queries[:-1]], dtype=int))
 
     fitted = fit_and_predict(x, y, *(at for at, _ in samples), extra)
