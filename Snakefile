@@ -32,3 +32,5 @@ rule all:
     default_target: True
     input:
         study.all_at(study.plan.published),
+    message:
+        "The report is ready."

@@ -1,7 +1,9 @@
 """``simlib run``: the workflow, from anywhere."""
 
 import sys
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 
 from simlib.cli.bundle import bundled
 from simlib.cli.run_watching import Watcher
@@ -39,6 +41,8 @@ def _run(request: preparation.Request, cores: int | None, arguments: list[str]) 
         before = _report_time(folder)
         # With arguments of its own, Snakemake speaks for itself.
         watcher = None if arguments else Watcher(plan, folder)
+        if watcher:  # These imports take a second, which can pass while Snakemake starts.
+            Thread(target=import_module, args=["simlib.cli.closing"]).start()
         status = launch(command(folder, cores, arguments), lock.ticket, watcher)
         if status == 0 and (not arguments or _report_time(folder) not in (before, None)):
             from simlib.cli.closing import print_closing

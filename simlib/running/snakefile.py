@@ -42,7 +42,8 @@ def wire(workflow: Any, default: Path) -> Wiring:
     if workflow.is_main_process and resources.cores and resources.nodes is None:
         cores = workflow.global_resources["_cores"] = min(resources.cores, real_cores())
     _choose_python(workflow)
-    return Wiring(plan, folder, cores, lambda: workflow.dag.forcerules, workflow.get_rule)
+    is_shown = not (_is_running(workflow) or workflow.output_settings.dryrun)
+    return Wiring(plan, folder, cores, is_shown, lambda: workflow.dag.forcerules, workflow.get_rule)
 
 
 def warm_up(workflow: Any, run: Wiring) -> None:

@@ -13,19 +13,28 @@ from simlib.plan.digests import digest_of
 from simlib.plan.jobs import Plan, Shard
 from simlib.store import layout
 
+_UP_TO_FITTING = ("generate", "draw_datasets", "fit", "fit_shard")
 _BASE_MB = 1000
 _BASE_MINUTES = 10
 _SLACK = 10  # times the estimate, which knows little of a user's model or of the node
 
 
 class Wiring:
-    """`cores` are those that fit jobs share. `forced` gives the set of rules that must run."""
+    """What the rules know as `study`.
+
+    Parameters
+    ----------
+    cores : those that fit jobs share
+    is_shown : whether the jobs are only to be drawn or listed, as by --rulegraph
+    forced : gives the set of rules that must run
+    """
 
     def __init__(
         self,
         plan: Plan,
         folder: Path,
         cores: int,
+        is_shown: bool,
         forced: Callable[[], set[Any]],
         rule_named: Callable[[str], Any],
     ) -> None:
@@ -33,6 +42,7 @@ class Wiring:
         self.folder = folder
         self._prefix = "" if folder == Path() else f"{folder}/"
         self._cores = cores
+        self._is_shown = is_shown
         self._forced = forced
         self._rule_named = rule_named
 
@@ -101,6 +111,16 @@ class Wiring:
 
     def datasets_of(self, wildcards: Any) -> str:
         return self.at(paths.DATASETS.format(experiment=self._shard(wildcards).experiment))
+
+    def datasets_awaited(self, wildcards: Any) -> list[str]:
+        """A finished shard awaits none, or storing more datasets for a top-up would refit it.
+
+        `ancient` cannot say so: Snakemake never examines the jobs beyond an ancient input that is
+        being remade, and would leave their tables stale.
+        """
+        is_missing = not (self.folder / self._shard(wildcards).path).exists()
+        is_forced = any(self._rule_named(name) in self._forced() for name in _UP_TO_FITTING)
+        return [self.datasets_of(wildcards)] * (is_missing or is_forced or self._is_shown)
 
     def heading(self, wildcards: Any) -> str:
         return self.plan.experiments[wildcards.experiment].figures[wildcards.figure][0]

@@ -4,7 +4,6 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from simlib.errors import InputError
 from simlib.kinds import Progress, kind_of
 from simlib.plan.blueprints import Slice
 from simlib.plan.paths import PROGRESS_VARIABLE
@@ -13,19 +12,27 @@ from simlib.stages.archives import StoredArrays, write_arrays
 from simlib.stages.designs import build_schema, design_of
 from simlib.stages.generate import IDENTITY
 from simlib.stages.job import check_files
+from simlib.study.design import Arrays
 
 
 def run(values: Slice, datasets: str, shard: str, start: str, stop: str, threads: str) -> None:
     design = design_of(values)
-    drawn = dict(StoredArrays(Path(datasets)))
-    if drawn.pop(IDENTITY, None) != values["drawn"]:
-        raise InputError(f"{Path(datasets).absolute()} was drawn for another study. Delete it.")
+    drawn = _stored_datasets(Path(datasets), values["drawn"])
     cores = min(int(threads), real_cores())
     arrays = kind_of(design.experiment).simulate(
         design, values["part"], int(start), int(stop), drawn, cores, _progress(values["seconds"])
     )
     check_files(values["files"])
     write_arrays(arrays, Path(shard))
+
+
+def _stored_datasets(path: Path, identity: str) -> Arrays | None:
+    """None while `generate` has yet to renew them. Their seeds then give the same rows."""
+    with suppress(FileNotFoundError):
+        drawn = dict(StoredArrays(path))
+        if drawn.pop(IDENTITY, None) == identity:
+            return drawn
+    return None
 
 
 def _progress(seconds: float) -> Progress | None:

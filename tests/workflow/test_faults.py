@@ -30,7 +30,6 @@ def in_mid_fit(project, *command):
     for path in project.folder.glob("waiting-*"):
         path.unlink()
     (project.folder / "gate").touch()
-    command = command or ("simlib", "run", project.study, "--cores", "1")
     with project.start(*command) as run:
         try:
             waiting = wait_for(lambda: list(project.folder.glob("waiting-*")) or has_ended(run))
@@ -52,23 +51,25 @@ def no_room():
 
 
 def test_the_same_command_goes_on_after_every_fault(project, reference):
+    whole = "simlib", "run", project.study.name, "--cores", "1"
+    fit = *whole, "--", "fit"  # spares these runs the imports of the later stages
     output = project.simlib(status=1, preexec_fn=no_room)
     assert "The disk is full" in output and "Traceback" not in output
 
-    with in_mid_fit(project) as (run, _):
+    with in_mid_fit(project, *fit) as (run, _):
         assert "another run is already writing" in project.simlib(status=2)
         run.kill()
 
-    with in_mid_fit(project) as (run, _):
+    with in_mid_fit(project, *fit) as (run, _):
         run.send_signal(signal.SIGINT)
         assert "Traceback" not in run.communicate()[0] and run.returncode == 130
 
-    with in_mid_fit(project) as (run, worker):
+    with in_mid_fit(project, *fit) as (run, worker):
         os.kill(worker, signal.SIGKILL)
         (project.folder / "gate").unlink()
         assert "A fit job died" in run.communicate()[0] and run.returncode == 1
 
-    with in_mid_fit(project) as (run, _):
+    with in_mid_fit(project, *whole) as (run, _):
         project.edit("0.3", "0.9")
         (project.folder / "gate").unlink()
         assert "Report:" in run.communicate()[0] and run.returncode == 0

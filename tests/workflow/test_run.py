@@ -14,7 +14,7 @@ def test_a_top_up_fits_only_what_is_new_and_gives_the_tables_of_one_run(project,
     out.mkdir()
     (out / "notes.txt").write_text("mine")
     project.edit("replicates: 120", "replicates: 60")
-    project.simlib("--out", out, "--cores", "1", "--", "fit")
+    project.simlib("--out", out, "--cores", "1", "--", "aggregate")
     first = project.fits
     project.edit("replicates: 60", "replicates: 120")
     output = project.simlib("--out", out, "--cores", "1")

@@ -49,20 +49,22 @@ def test_a_deleted_figure_is_redrawn_without_refitting(finished):
 
 
 def test_a_dry_run_sees_an_edit_and_writes_nothing(finished):
+    (finished.results / "sine/datasets/datasets.npz").unlink()
     before = {path: path.stat().st_mtime_ns for path in finished.results.rglob("*")}
     finished.edit("0..3", "0..4")
     jobs = finished.jobs(finished.snakemake("--dry-run"))
-    assert jobs == {"fit_shard": 2, "summarise_risk": 1, **AFTER_TABLES}
+    assert jobs == {"draw_datasets": 1, "fit_shard": 2, "summarise_risk": 1, **AFTER_TABLES}
     assert {path: path.stat().st_mtime_ns for path in finished.results.rglob("*")} == before
 
 
 def test_undoing_an_edit_restores_the_tables_without_refitting(finished):
     """The edit is run by simlib run, so Snakemake's own records know nothing of it."""
     before = finished.tables()
-    finished.edit("[1, 2]", "[1, 3]")
+    finished.edit("0.3", "0.4")
     finished.simlib("--", "aggregate")
-    assert finished.tables() != before
-    finished.edit("[1, 3]", "[1, 2]")
+    noise = simlib.load(finished.results)["sine"].summary.query("quantity == 'noise'")
+    assert noise["estimate"].to_numpy() == pytest.approx(0.4**2)
+    finished.edit("0.4", "0.3")
     assert "fit_shard" not in finished.jobs(finished.snakemake("aggregate", "--cores", "2"))
     assert finished.tables() == before
 

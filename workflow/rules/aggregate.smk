@@ -53,6 +53,8 @@ rule check_claims:
         "../envs/simlib.yaml"
     params:
         digest=study.digest(paths.CLAIMS_SLICE),
+    message:
+        "Checking the claims: {output.claims}"
     shell:
         "python -Pm simlib.stages claims slice={input.slice:q} log={log:q} claims={output.claims:q}"
 
@@ -62,3 +64,5 @@ rule aggregate:
     input:
         study.stage("aggregate", study.layouts, study.tables()),
         rules.check_claims.output,
+    message:
+        "The tables are written."

@@ -30,3 +30,5 @@ rule figures:
     """Stage 4: the figures."""
     input:
         study.stage("figures", ["draw_figure"], study.figures()),
+    message:
+        "The figures are drawn."

@@ -1,8 +1,7 @@
 rule fit_shard:
     """Fit one model to some replicates. A digest of all that decides them is in the path."""
     input:
-        # More stored datasets change no number, so they are no reason to refit.
-        datasets=ancient(study.datasets_of),
+        study.datasets_awaited,
     output:
         shard=study.at(paths.SHARD),
     log:
@@ -19,9 +18,10 @@ rule fit_shard:
         runtime=study.fit_minutes,
     params:
         slice=study.at(paths.FIT_SLICE),
+        datasets=study.datasets_of,
     shell:
         "python -Pm simlib.stages fit slice={params.slice:q} log={log:q} threads={threads}"
-        " datasets={input.datasets:q} start={wildcards.start} stop={wildcards.stop}"
+        " datasets={params.datasets:q} start={wildcards.start} stop={wildcards.stop}"
         " shard={output.shard:q}"
 
 
@@ -29,3 +29,5 @@ rule fit:
     """Stage 2: every model on every replicate."""
     input:
         study.stage("fit", ["fit_shard"], study.shards()),
+    message:
+        "The models are fitted."

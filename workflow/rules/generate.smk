@@ -21,3 +21,5 @@ rule generate:
     """Stage 1: the datasets."""
     input:
         study.stage("generate", ["draw_datasets"], study.datasets()),
+    message:
+        "The datasets are drawn."

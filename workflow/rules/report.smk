@@ -19,6 +19,8 @@ rule write_report:
         "../envs/simlib.yaml"
     params:
         digest=study.digest(paths.REPORT_SLICE),
+    message:
+        "Writing the report: {output.page}"
     shell:
         "python -Pm simlib.stages report slice={input.slice:q} log={log:q} page={output.page:q}"
 
@@ -27,3 +29,5 @@ rule report:
     """Stage 5: the report."""
     input:
         study.stage("report", ["write_report"], [rules.write_report.output.page]),
+    message:
+        "The report is ready."
