@@ -26,14 +26,27 @@ class RidgePolynomial(LeastSquares):
         flat = chebyshev.reshape(-1, degree) @ _rotated_powers(centre, half, degree)
         return flat.reshape(chebyshev.shape)
 
+    def obstacle(self, index: int, rows: int) -> str | None:
+        reach, degree = max(map(abs, self.task.interval or (1.0,))), self.path[0]["degree"]
+        if _overflows(reach, degree):
+            return f"inputs up to {reach:g} overflow at degree {degree}; set scale: true"
+        return None
+
     def traits(self, index: int) -> Traits:
         return Traits(degree=self.path[0]["degree"])
+
+
+def _overflows(reach: float, degree: int) -> bool:
+    """Whether a sum of squares of the highest power could pass the largest float."""
+    return reach > 10 ** (150 / degree)
 
 
 @lru_cache(maxsize=256)
 def _rotated_powers(centre: float, half: float, degree: int) -> Array:
     """L with L Lᵀ = B Bᵀ, where B holds the powers' Chebyshev coefficients: pivoted Cholesky."""
     reach = abs(centre) + half
+    if _overflows(reach, degree):
+        return np.full((degree, degree), np.nan)
     digits_a_degree = 1 + abs(math.log10(reach)) + math.log10(reach / half)
     with localcontext(prec=40 + int(2 * degree * digits_a_degree)):
         powers = _chebyshev_coefficients(Decimal(centre), Decimal(half), degree)

@@ -153,6 +153,14 @@ def test_ridge_on_raw_powers(learner_for, predictions, one_fit, low, high, rows,
         assert_same_errors(left_out[index], exact_leave_one_out(x, y, degree, alpha), y)
 
 
+def test_ridge_says_where_the_powers_overflow(learner_for, predictions):
+    learner = learner_for("polynomial", x="uniform(0, 5000)", degree=[3, 100], alpha=1)
+    x, y = sine(20, 0)
+    assert np.isnan(predictions(learner, 2500 * (x + 1), y)).all(axis=1).tolist() == [False, True]
+    assert learner.obstacle(0, 20) is None
+    assert "set scale: true" in learner.obstacle(1, 20)
+
+
 def test_ridge_on_autos_horsepower(learner_for, predictions, shared_data):
     table = pd.read_csv(shared_data / "Auto.csv", na_values="?").dropna()
     x, y = table.horsepower.to_numpy(), table.mpg.to_numpy()
