@@ -35,6 +35,13 @@ def fitted(text: str, inches: float, size: float, lines: int = 2, bold: bool = F
         keep -= 1 + keep // 30
 
 
+def balanced(text: str, inches: float, size: float, bold: bool = False) -> str:
+    """Fitted to three lines, without a lone word on the second of two."""
+    wide = fitted(text, inches, size, 3, bold)
+    narrow = fitted(text, 0.8 * inches, size, 3, bold)
+    return narrow if narrow.count("\n") == wide.count("\n") == 1 else wide
+
+
 def literal(text: str) -> str:
     """So that Matplotlib reads no mathematics into it, whatever the user's settings."""
     return text.replace("$", r"\$")

@@ -17,6 +17,7 @@ from simlib.figures.lettering import (
     LABEL,
     TICK,
     TITLE,
+    balanced,
     fitted,
     height_of,
     literal,
@@ -70,7 +71,7 @@ class _Grid:
 def draw_chart(figure: Figure, chart: Chart) -> list[Axes]:
     """Size the figure and fill it. The chart must be settled."""
     room = WIDTH - 2 * MARGIN
-    title = fitted(chart.title, room, TITLE, 3, bold=True)
+    title = balanced(chart.title, room, TITLE, bold=True)
     subtitle = fitted(chart.subtitle, room, HEADING, 2 if chart.panels else 8)
     key = {fitted(words, 4.0, TICK, 1): art for words, art in legend.entries(chart.panels).items()}
     key_columns = _key_columns(list(key))
@@ -123,7 +124,7 @@ def _height(panel: Panel, usual: float) -> float:
 def _gutter(panel: Panel, height: float) -> float:
     ticks = up_ticks(panel.up, max(height, len(panel.up.ticks)))
     widest = max((width_of(words, TICK) for _, words in ticks), default=0)
-    return widest + height_of(up_label_of(panel.up, height), LABEL) + 2.4 * PAD
+    return widest + height_of(up_label_of(panel.up, height), LABEL) + 3 * PAD
 
 
 def _has_up_words(row: list[Panel], place: int) -> bool:

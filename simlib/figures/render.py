@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import matplotlib.style
 import numpy as np
@@ -21,10 +21,10 @@ from PIL import Image
 from simlib.errors import InputError
 from simlib.figures import legend
 from simlib.figures.catalogue import figures_for
-from simlib.figures.chart import Chart
+from simlib.figures.chart import Chart, Panel
 from simlib.figures.charts import chart_of
 from simlib.figures.describing import alternative_text, caption, plotted
-from simlib.figures.lettering import HEADING, fitted, literal
+from simlib.figures.lettering import HEADING, balanced, fitted, literal
 from simlib.figures.page import draw_chart, theme
 from simlib.figures.panels import draw_panel
 from simlib.figures.scales import settled
@@ -92,14 +92,22 @@ def _draw_alone(ax: Axes, chart: Chart, place: int | None) -> None:
         panel = (chart.alone or chart.panels[chart.lead]) if place is None else chart.panels[place]
         (panel,) = settled(replace(chart, panels=[panel])).panels
         draw_panel(ax, panel)
-        if key := legend.entries([panel]):
-            labels = [literal(fitted(words, width / 2, 8, 1)) for words in key]
-            ax.legend(list(key.values()), labels, fontsize=8, ncols=1 + (len(key) > 6))
+        _draw_key(ax, panel, width)
         lines = [chart.title if place is None else "", joined(panel.heading, chart.subtitle)]
     else:
         ax.set_axis_off()
-    title = "\n".join(fitted(line, width, HEADING - 2, 3) for line in lines if line)
+    title = "\n".join(balanced(line, 0.85 * width, HEADING - 2) for line in lines if line)
     ax.set_title(literal(title), fontsize=HEADING - 2)
+
+
+def _draw_key(ax: Axes, panel: Panel, width: float) -> None:
+    """Inside, unless it is long or the panel has no empty corner."""
+    if not (key := legend.entries([panel])):
+        return
+    labels = [literal(fitted(words, width / 2, 8, 1)) for words in key]
+    beside = len(key) > 6 or any(layer.mark == "tiles" for layer in panel.layers)
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if beside else {}
+    ax.legend(list(key.values()), labels, fontsize=8, frameon=not beside, **place)
 
 
 @contextmanager

@@ -51,7 +51,7 @@ def quoted(rows: pd.DataFrame, place: int = 0, digits: int = 3) -> str:
     """A row's value for a title, as it is drawn."""
     value = shown(rows)[place]
     reach = 0 if is_heavy(rows)[place] else Z * floats(rows, "mcse")[place]
-    if rows["quantity"].iloc[place] == "bias2" and reach > 0 and value <= reach:
+    if rows["quantity"].iloc[place] in ("bias2", "bias_effect") and abs(value) < reach:
         return "about 0"
     text = number(value, digits)
     if _by_median(rows)[place]:

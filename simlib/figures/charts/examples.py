@@ -23,16 +23,16 @@ def fits(view: View) -> Chart:
     sample = Layer("sample", "Training rows", GREY, xy(scene.sample["x"], scene.sample["y"]))
     backdrop = [*_beyond(view, scene), sample, *_truth(view, scene)]
     panels, together = [], []
-    for place, example in enumerate(scene.examples):
+    for example in scene.examples:
         fit = scene.fits_of(example, first=True)
         colour = _ROLE_COLOURS.get(example.role, BLUE)
         curve = Layer("curve", "Fit", colour, xy(fit["x"], fit["prediction"]), listed=False)
         detail = risk_of(example) if len(fit) else "no fit to this sample"
         panels.append(Panel(heading_of(example), x, y, [*backdrop, curve], detail))
-        together.append(
-            replace(curve, label=heading_of(example), colour=style_of(place)[0], listed=True)
-        )
+        together.append(replace(curve, label=heading_of(example), listed=True))
     notes = [*scene.notes, "The solid curve is one fit; the risk above it is over all replicates."]
+    if len({layer.colour for layer in together}) < len(together):
+        together = [replace(layer, colour=style_of(at)[0]) for at, layer in enumerate(together)]
     alone = Panel("", x, y, backdrop + together)
     return Chart(ranking(scene.examples), panels, scene.subtitle, notes, alone=alone)
 
@@ -121,7 +121,7 @@ def _beyond(view: View, scene: Scene) -> list[Layer]:
 
 
 def _axes(view: View, scene: Scene, fits: pd.DataFrame) -> tuple[Axis, Axis]:
-    """The data and the truth set the range. The bulk of `fits` may widen it, within reason."""
+    """The truth sets the range, with the sample or else with the bulk of `fits`, within reason."""
     outline, classes = view.outline, view.outline.classes
     x = Axis(outline.inputs[0])
     if classes:
@@ -133,9 +133,13 @@ def _axes(view: View, scene: Scene, fits: pd.DataFrame) -> tuple[Axis, Axis]:
     known = np.append(floats(scene.sample, "y"), floats(scene.truth, "truth"))
     low, high = np.nanmin(known), np.nanmax(known)
     span = (high - low) or abs(high) or 1.0
-    if _beyond(view, scene):
-        low, high = min(low, max(0, low - span)), max(high, min(0, high + span))
     if len(fits):
         ends = np.quantile(floats(fits, "prediction"), [0.03, 0.97], method="nearest")
-        low, high = np.clip(ends, [low - 0.4 * span, high], [low, high + 0.4 * span])
+        bulk = np.append(
+            np.clip(ends, low - 0.4 * span, high + 0.4 * span), floats(scene.truth, "truth")
+        )
+        low, high = np.nanmin(bulk), np.nanmax(bulk)
+        span = (high - low) or span
+    if _beyond(view, scene):
+        low, high = min(low, max(0, low - span)), max(high, min(0, high + span))
     return x, Axis(outline.target, limits=(low - 0.2 * span, high + 0.2 * span))
