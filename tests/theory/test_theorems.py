@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from simlib.learners.polynomial import Polynomial
-from simlib.learners.protocol import Fitted
 from simlib.losses import kernels
 from simlib.populations import Population, Rows
 from simlib.populations.synthetic import Sampler
@@ -90,14 +89,13 @@ def test_a_wrong_variance_is_noticed(run, monkeypatch):
     assert not verdict(run(1000), "A constant fit")
 
 
-def test_a_fit_that_is_no_minimiser_is_noticed(run, monkeypatch):
-    predict = Polynomial.predict
+def test_degrees_in_the_wrong_order_are_noticed(run, monkeypatch):
+    build = Polynomial.__init__
 
-    def backwards(self, train, queries):
-        fitted = predict(self, train, queries).predictions
-        return Fitted([{"number": each["number"][:, ::-1].copy()} for each in fitted])
+    def backwards(self, path, task):
+        build(self, path[::-1], task)
 
-    monkeypatch.setattr(Polynomial, "predict", backwards)
+    monkeypatch.setattr(Polynomial, "__init__", backwards)
     assert not verdict(run(20), "never has a higher empirical")
 
 
