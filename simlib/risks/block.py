@@ -1,8 +1,9 @@
 """One block of a trial: a column for each replicate, and the block's tallies."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import numpy as np
 
@@ -23,6 +24,8 @@ from simlib.risks.quantities import value_of
 from simlib.risks.seeds import replicate_seeds
 from simlib.risks.trial import Trial
 
+Block = tuple[int, int, dict[str, Array] | None]  # its number, its replicates, its rows if stored
+
 
 @dataclass
 class Outcome:
@@ -41,10 +44,36 @@ def datasets_of(
     return trial.population.datasets(drawn, streams, sizes, count, trial.batch)
 
 
+def joined_datasets(trial: Trial, blocks: list[Block]) -> Iterable[Dataset]:
+    """Those of consecutive blocks, as if they were one."""
+    situation, (first, count, drawn) = trial.situation, blocks[0]
+    if len(blocks) > 1:
+        parts = [
+            rows or trial.population.draw(situation.streams(block), situation.sizes)
+            for block, _, rows in blocks
+        ]
+        drawn = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        count = sum(count for _, count, _ in blocks)
+    return datasets_of(trial, first, count, drawn)
+
+
+def joinable(trial: Trial, blocks: list[Block]) -> Iterator[list[Block]]:
+    """Runs of blocks that are fitted at once. Those of a run keep the same kinds of tally."""
+    for _, run in groupby(blocks, lambda each: _run_of(trial, each[0])):
+        yield list(run)
+
+
+def _run_of(trial: Trial, block: int) -> tuple[int, bool, bool]:
+    return block // trial.joined_blocks, block < trial.tallied_blocks, block < trial.example_blocks
+
+
 def run_block(
     trial: Trial, facts: Facts, block: int, datasets: Iterable[Dataset], positions: range
 ) -> Outcome:
-    """The replicates at these positions in the block. What failed or overflowed is NaN."""
+    """The replicates at these positions from the block's start, which may run on into later blocks.
+
+    What failed or overflowed is NaN.
+    """
     with np.errstate(all="ignore"):
         run = _Run(trial, facts, block, positions)
         for dataset in datasets:
@@ -57,7 +86,9 @@ class _Run:
         self.trial, self.facts, self.block = trial, facts, block
         self.start, self.count = positions.start, len(positions)
         self.streams = trial.situation.streams(block)
-        self.seeds = replicate_seeds(self.streams)[positions.start : positions.stop]
+        later = range(block + 1, block + 1 + (positions.stop - 1) // BLOCK)
+        seeds = map(replicate_seeds, [self.streams, *map(trial.situation.streams, later)])
+        self.seeds = np.concatenate(list(seeds))[positions.start : positions.stop]
         self.points = trial.integration.points(self.streams) if trial.integration else {}
         self.shared = {name: x[None] for name, x in self._shared_queries().items()}
         self.outcome = Outcome()

@@ -18,7 +18,7 @@ from simlib.populations.protocol import Split
 from simlib.risks.log import Incident, Log
 from simlib.risks.seeds import derived_seeds
 
-_NUMBERS_AT_ONCE = 2_000_000  # in the training sets of one call
+NUMBERS_AT_ONCE = 2_000_000  # in the training sets of one call
 
 Risks = dict[str, Array]  # by loss, ``(fits, path)``
 
@@ -121,7 +121,7 @@ class Fitter:
     ) -> Iterator[SplitFits]:
         """Splits of equal size are fitted together. With `predict`, predictions are kept too."""
         whole = Training(train.x, train.y, seeds)
-        at_once = max(_NUMBERS_AT_ONCE // (train.x.size + train.y.size), 1)
+        at_once = max(NUMBERS_AT_ONCE // (train.x.size + train.y.size), 1)
         for numbers, fitted, positions in _stacked(splits, at_once):
             rows, own = train.take(positions), derived_seeds(seeds, role, numbers)
             asked = ({}, {"scored": rows.x}) if predict else ({"scored": rows}, {})

@@ -9,7 +9,7 @@ from simlib.arrays import Array
 from simlib.learners import Learner
 from simlib.losses import Loss, loss_for
 from simlib.populations import Points, Synthetic
-from simlib.populations.streams import Streams
+from simlib.populations.streams import BLOCK, Streams
 from simlib.populations.synthetic import Sampler
 
 # Past this many inputs, finding the best member of a class would cost more than the fits.
@@ -174,9 +174,12 @@ def excess_of(loss: Loss, predictions: Array, points: Points) -> dict[str, Array
         return {"excess_risk": (loss.excess(predictions, points.truth) * points.weights).sum(-1)}
     from simlib.losses.kernels import excess_and_variance
 
-    excess, variance = excess_and_variance(
-        np.ascontiguousarray(predictions), np.ascontiguousarray(points.truth.mean), points.weights
-    )
+    predictions, mean = np.ascontiguousarray(predictions), np.ascontiguousarray(points.truth.mean)
+    by_block = [
+        excess_and_variance(predictions[at : at + BLOCK], mean, points.weights)
+        for at in range(0, len(predictions), BLOCK)
+    ]
+    excess, variance = map(np.concatenate, zip(*by_block, strict=True))
     return {"excess_risk": excess + points.remainder, "variance": variance}
 
 

@@ -9,6 +9,7 @@ from simlib.arrays import Array
 from simlib.learners import Prediction
 from simlib.losses import Loss, VotingLoss
 from simlib.populations import Points, Rows, Synthetic
+from simlib.populations.streams import BLOCK
 from simlib.risks.curves import inputs_of, shown
 from simlib.risks.facts import FEW_BLOCKS
 from simlib.risks.trial import Trial
@@ -22,8 +23,12 @@ _VOTERS = 10  # to a group, while there are too few blocks to tell an error from
 def sums_along_x(predictions: Array, succeeded: Array) -> dict[str, Array]:
     from simlib.losses.kernels import central_sums
 
-    sums = central_sums(np.ascontiguousarray(predictions), np.ascontiguousarray(succeeded))
-    return {"along_x/sums": sums[None], "along_x/counts": succeeded.sum(axis=0)[None]}
+    predictions, succeeded = np.ascontiguousarray(predictions), np.ascontiguousarray(succeeded)
+    blocks = [slice(at, at + BLOCK) for at in range(0, len(predictions), BLOCK)]
+    return {
+        "along_x/sums": np.array([central_sums(predictions[b], succeeded[b]) for b in blocks]),
+        "along_x/counts": np.array([succeeded[b].sum(axis=0) for b in blocks]),
+    }
 
 
 def votes(loss: VotingLoss, predictions: Array, succeeded: Array, block: int) -> dict[str, Array]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from simlib.errors import under
-from simlib.learners import assemble
+from simlib.learners import Learner, assemble
 from simlib.losses import VotingLoss, loss_for
 from simlib.populations import Points, Population, Sizes, Synthetic, population_of
 from simlib.populations.streams import BLOCK, Streams
@@ -13,7 +13,7 @@ from simlib.populations.synthetic import Sampler
 from simlib.risks.curves import curve_of
 from simlib.risks.estimators import estimators_of, settled, sizes_of
 from simlib.risks.facts import setting_key
-from simlib.risks.fitting import Fitter
+from simlib.risks.fitting import NUMBERS_AT_ONCE, Fitter
 from simlib.risks.integration import Integration
 from simlib.risks.log import Log
 from simlib.risks.measures import Measures
@@ -23,6 +23,7 @@ from simlib.study.design import Design
 from simlib.study.schema import RiskExperiment
 
 _NUMBERS_IN_A_BATCH = 2_000_000
+_MOST_JOINED = 4  # blocks
 _MOST_TALLIED = 200  # blocks
 
 
@@ -134,7 +135,22 @@ class Trial:
         """How many replicates are fitted at once."""
         rows = self.sizes.train + self.sizes.validation + self.sizes.test
         width = len(self.path) * max(len(self.population.classes), 1) + self.population.dimension
-        return max(min(_NUMBERS_IN_A_BATCH // (rows * width), BLOCK), 1)
+        return max(min(_NUMBERS_IN_A_BATCH // (rows * width), _MOST_JOINED * BLOCK), 1)
+
+    @cached_property
+    def joined_blocks(self) -> int:
+        """How many consecutive blocks may be fitted at once, which changes no number.
+
+        It repays only the quickest learners, and needs blocks that share points and folds.
+        """
+        fused = type(self.learner).squared_risks is not Learner.squared_risks
+        exact = self.integration is not None and self.integration.quadrature is not None
+        same_folds = all(each.repeats == 1 for each in self.estimators.values())
+        if not (fused and exact and same_folds and len(self.losses) == 1):
+            return 1
+        # Were the folds to take several calls, their risks would be added in another order.
+        folds = max((int(each.folds or 1) for each in self.estimators.values()), default=1)
+        return max(min(self.batch, NUMBERS_AT_ONCE // (2 * self.sizes.train * folds)) // BLOCK, 1)
 
     @property
     def _minimises(self) -> bool:

@@ -37,8 +37,8 @@ def pareto_shape(excesses: Array) -> float:
     quartile = excesses[int(count / 4 + 0.5) - 1]
     spread = np.sqrt(points / (np.arange(points) + 0.5)) - 1
     thetas = spread / (3 * quartile) - 1 / excesses[-1]
-    shapes = np.log1p(thetas[:, None] * excesses).mean(axis=1)
+    shapes = np.log1p(thetas[:, None] * excesses).sum(axis=1) / count
     with np.errstate(all="ignore"):
-        likelihood = np.nan_to_num(count * (np.log(thetas / shapes) - shapes), nan=-np.inf)
+        likelihood = np.fmax(count * (np.log(thetas / shapes) - shapes), -np.inf)  # NaN: no weight
     weights = np.exp(likelihood - likelihood.max())
-    return float(np.log1p(weights @ thetas / weights.sum() * excesses).mean())
+    return float(np.log1p(weights @ thetas / weights.sum() * excesses).sum() / count)

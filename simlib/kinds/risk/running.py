@@ -15,7 +15,7 @@ from simlib.errors import under
 from simlib.kinds.protocol import Progress
 from simlib.kinds.risk.costs import cost_of
 from simlib.populations.streams import BLOCK, blocks
-from simlib.risks.block import Outcome, datasets_of, run_block
+from simlib.risks.block import Block, Outcome, joinable, joined_datasets, run_block
 from simlib.risks.facts import Facts
 from simlib.risks.inventory import facts_of
 from simlib.risks.log import Log
@@ -32,7 +32,7 @@ class _Task:
     """Blocks of one trial: each one's number, its count of replicates, and its rows if stored."""
 
     trial: int
-    blocks: list[tuple[int, int, dict[str, Array] | None]]
+    blocks: list[Block]
 
     @property
     def replicates(self) -> int:
@@ -98,7 +98,7 @@ def _tasks(
         part = slice(block * BLOCK, (block + 1) * BLOCK)
         return {name: rows[part] for name, rows in stored.items()} if block < available else None
 
-    step = max(int(size) // BLOCK, 1)
+    step = max(int(size) // (BLOCK * trial.joined_blocks), 1) * trial.joined_blocks
     for at in range(0, len(wanted), step):
         yield _Task(
             number, [(block, count, rows_of(block)) for block, count in wanted[at : at + step]]
@@ -136,10 +136,11 @@ def _spread(
 
 def _run(trial: Trial, facts: Facts, task: _Task) -> _Done:
     outcomes = []
-    for block, count, drawn in task.blocks:
+    for run in joinable(trial, task.blocks):
         with under("data"):
-            datasets = datasets_of(trial, block, count, drawn)
-            outcomes.append(run_block(trial, facts, block, datasets, range(count)))
+            positions = range(sum(count for _, count, _ in run))
+            datasets = joined_datasets(trial, run)
+            outcomes.append(run_block(trial, facts, run[0][0], datasets, positions))
     return task.trial, task.replicates, outcomes
 
 
