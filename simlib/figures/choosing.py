@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simlib.figures.facets import spread
 from simlib.figures.series import floats, is_heavy, least, shown
 from simlib.figures.view import CANDIDATE, FAMILY, RICHNESS, SIZE, View, of, within
 
@@ -36,16 +35,19 @@ def examples_of(view: View, scores: pd.DataFrame, most: int) -> list[Example]:
         examples = [Example("Tuned", e.score) if e.role == "Best" else e for e in examples]
     if len(examples) <= most:
         return examples
-    return spread([Example("", least(rows)) for rows in families], most)
+    return [Example("", row) for row in _lowest([least(rows) for rows in families], most)]
 
 
 def contrasting(scores: pd.DataFrame, most: int) -> list[str]:
     """Over the sizes: a simple and a complex candidate of each family, as space allows."""
     if scores[CANDIDATE].nunique() <= min(most, 3):
         return list(dict.fromkeys(scores[CANDIDATE]))
-    pairs = [_pair(rows) for _, rows in scores.groupby(FAMILY, sort=False)]
-    both = [name for pair in pairs for name in pair]
-    return both if len(both) <= most else spread([pair[-1] for pair in pairs], most)
+    families = [rows for _, rows in scores.groupby(FAMILY, sort=False)]
+    both = [name for rows in families for name in _pair(rows)]
+    if len(both) <= most:
+        return both
+    finishers = [least(rows[rows["n"] == rows["n"].max()]) for rows in families]
+    return [row[CANDIDATE].iloc[0] for row in _lowest(finishers, most)]
 
 
 def leading(scores: pd.DataFrame, settings: list[str], most: int) -> list[str]:
@@ -101,6 +103,12 @@ def telling_size(
         fullest = calm or fullest[-1:]
     notes = [f"It shows 1 of the {len(sizes)} sample sizes."] if len(sizes) > 1 else []
     return fullest[int(n_at * (len(fullest) - 1))], notes
+
+
+def _lowest(rows: list[pd.DataFrame], most: int) -> list[pd.DataFrame]:
+    """Those with the least risks, in their own order, so that the winner is never left out."""
+    order = np.argsort([floats(row, "estimate")[0] for row in rows], kind="stable")
+    return [rows[place] for place in sorted(order[:most])]
 
 
 def _range_of(rows: pd.DataFrame, fit: dict[str, float]) -> list[Example]:

@@ -194,3 +194,12 @@ def test_a_descent_that_runs_away_is_not_said_to_overfit(run_one):
     )
     roles = [panel.heading.partition(":")[0] for panel in chart_of(View(results), "fits").panels]
     assert roles == ["Underfit", "Best", "Richest"]
+
+
+@pytest.mark.parametrize("name", ["fits", "learning_curves"])
+def test_among_too_many_models_the_winner_is_kept(run_one, name):
+    models = {f"m{at}": {"estimator": "polynomial", "degree": 3 * (at == 2)} for at in range(9)}
+    results = run_one(sample_sizes=[50, 100], risks=["empirical"], replicates=5, models=models)
+    figure = chart_of(View(results), name)
+    assert len(figure.panels) == 6 and "m2" in [panel.heading for panel in figure.panels]
+    assert "m2" in figure.title
