@@ -19,7 +19,9 @@ _SECONDS_TO_STOP = 30  # Snakemake may have jobs to cancel on a cluster.
 
 def command(folder: Path, cores: int | None, arguments: list[str]) -> list[str]:
     """Snakemake works inside the results folder, so the folder's path can hold any character."""
-    if cores is None and not any(one.startswith(("-j", "--jobs", "--profile")) for one in arguments):
+    if cores is None and not any(
+        one.startswith(("-j", "--jobs", "--profile")) for one in arguments
+    ):
         cores = real_cores()
     return [
         *(sys.executable, "-Pm", "snakemake"),

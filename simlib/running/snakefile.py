@@ -24,6 +24,11 @@ LAUNCHED = "SIMLIB_LAUNCHED"
 _OVERRIDES = ("replicates", "seed", "precision")
 _SETTINGS = ("only", "out", *_OVERRIDES)
 _STAGES = ("generate", "fit", "aggregate", "claims", "figures", "report")
+# Snakemake gives these a core of its own accord, or users add --cores out of habit.
+_ONLY_LOOKING = frozenset(
+    {"--lint", "--list", "-l", "--list-rules", "--list-target-rules", "--lt", "--summary"}
+    | {"--dag", "--rulegraph", "--filegraph", "--unlock"}
+)
 _HOME = Path(__file__).parents[2]
 
 
@@ -111,7 +116,9 @@ def _request(studies: list[Path], config: dict[str, Any]) -> Request:
 
 
 def _is_running(workflow: Any) -> bool:
-    """False for a dry run, and for --dag, --lint or --report, which are given no cores."""
+    """False for a dry run, and for what only looks, such as --dag, which is given no cores."""
+    if _ONLY_LOOKING.intersection(sys.argv):
+        return False
     resources = workflow.resource_settings
     has_cores = resources.cores is not None or resources.nodes is not None
     return bool(workflow.is_main_process and has_cores and not workflow.output_settings.dryrun)
