@@ -79,7 +79,7 @@ def verdict_json(table: pd.DataFrame) -> str:
     }
     row["note"] = row["note"] or ""
     for key in (f"{role}_params" for role in _ROLES):
-        row[key] = json.loads(row[key]) if row[key] else None
+        row[key] = json.loads(row[key] or "null")
     return json.dumps(row, indent=2, ensure_ascii=False) + "\n"
 
 
@@ -89,7 +89,7 @@ def _ladder(
     grids: Mapping[str, Sequence[dict[str, Any]]],
 ) -> list[Candidate]:
     """Every grid point, the simplest first."""
-    ladder = []
+    ladder: list[Candidate] = []
     for label, model in outline.models.items():
         if not scores.get(label):
             continue

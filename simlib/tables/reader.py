@@ -170,7 +170,7 @@ def _usable_rows(sheet: Sheet, needed: dict[str, Column]) -> tuple[Array, list[s
                 (key,),
             )
         if len(lacking):
-            places = listed([sheet.places[row] for row in lacking])
+            places = listed([sheet.places[row] for row in lacking.tolist()])
             notes.append(
                 f"Left out {counted(len(lacking), 'row')} without {column.name} "
                 f"({sheet.unit}{'s' if len(lacking) > 1 else ''} {places})."
