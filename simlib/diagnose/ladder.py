@@ -83,7 +83,8 @@ def _flexible_models(population: TablePopulation) -> Models:
         },
         "boosting": {
             "estimator": f"sklearn.ensemble.HistGradientBoosting{kind}",
-            "max_leaf_nodes": [4, 16] if rows < 10_000 else [8, 48],
+            # With under six leaves, boosting finds a pure interaction only by luck.
+            "max_leaf_nodes": [6, 16] if rows < 10_000 else [8, 48],
             "max_iter": 100 if rows < 10_000 else 200,
             "min_samples_leaf": leaf,
             "early_stopping": False,
