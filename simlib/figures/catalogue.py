@@ -34,8 +34,11 @@ def has_quantity(model: ModelOutline, *quantities: str) -> bool:
 
 
 def estimators_of(outline: Outline) -> list[str]:
-    """The labels of the risk estimators whose error is known."""
-    return [label for label in outline.risks if _any_has(outline, f"{label}_error")]
+    """The labels of the risk estimators whose error is known, as it is not on all of a table."""
+    if outline.sizes == [outline.table_rows]:
+        return []
+    labels = [label for label, risk in outline.risks.items() if risk.get("sizes") != ["all"]]
+    return [label for label in labels if _any_has(outline, f"{label}_error")]
 
 
 def _any_has(outline: Outline, *quantities: str) -> bool:

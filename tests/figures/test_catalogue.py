@@ -1,12 +1,13 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from simlib.errors import InputError
-from simlib.figures.catalogue import FIGURES, figures_for
+from simlib.figures.catalogue import FIGURES, estimators_of, figures_for
 from simlib.figures.charts import BUILDERS
 from simlib.figures.palette import colour_of, estimator_colours, words_for
 
@@ -62,3 +63,11 @@ def test_an_estimator_keeps_one_colour_and_differs_from_the_others():
     colours = estimator_colours(["cv2", "cv5", "cv10", "loo", "validation", "empirical"])
     assert len({*colours.values(), colour_of("true_risk")}) == 7
     assert words_for("cv5_error") == "cv5 error"
+
+
+def test_an_estimator_that_runs_only_on_all_of_a_table_has_no_error_to_draw(study):
+    outline = study("table").outline
+    whole = {label: {**risk, "sizes": ["all"]} for label, risk in outline.risks.items()}
+    assert estimators_of(outline) == ["cv"]
+    assert estimators_of(replace(outline, risks=whole)) == []
+    assert estimators_of(replace(outline, sizes=[outline.table_rows])) == []

@@ -86,8 +86,8 @@ def _best_title(view: View, bests: pd.DataFrame) -> str:
         return f"{start} is least for {best[CANDIDATE].iloc[0]}: {quoted(best)}{aside(where)}"
     conditions = (first[c] for c in view.conditions if bests[c].nunique() > 1)
     where, last = aside(joined(first[FAMILY] * several, *conditions)), alike.iloc[-1]
-    if alike[STEP].nunique() == 1:
-        sizes = listed([setting(n) for n in alike["n"]])
+    if first[STEP] == last[STEP]:
+        sizes = listed([setting(n) for n in alike["n"][alike[STEP] == first[STEP]]])
         return f"{risk} is least for {first[COMPLEXITY]} at n = {sizes}{where}"
     ends = [f"{row[COMPLEXITY]} at {row[SIZE]}" for row in (first, last)]
     return f"{risk} is least for {ends[0]}, and for {ends[1]}{where}"
