@@ -42,7 +42,7 @@ def read(tmp_path):
         ("x,y\n1,1\n2,2\n", {"features": ["y"]}, "cannot be a feature"),
         ("x,t,y\n1,a,1\n2,b,2\n", {"time": "t"}, "no order in time"),
         ("x,y\né,1\nb,2\n".encode("cp1252"), {"encoding": "utf-8"}, "line 2: the text is not"),
-        (gzip.compress(b"x,y\n1,2\n"), {}, "compressed"),
+        (gzip.compress(b"x,y\n1,2\n", mtime=0), {}, "compressed"),
         (b"PK\x03\x04 cut short", {}, "cannot be read as an Excel workbook"),
     ],
 )
