@@ -1,57 +1,45 @@
 """What a run says when it has finished."""
 
+import json
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from simlib.report.findings import findings
-from simlib.store import Results, layout, load
-from simlib.store.display import claims_sentence, failure_sentences
-from simlib.summaries.precision import precision_lines
-
-_FAILED_CLAIMS = 5
+from simlib.plan import paths
+from simlib.store import layout
+from simlib.store.files import atomic
 
 
 def print_closing(folder: Path) -> None:
     """The findings, what qualifies them, and where the report is."""
-    results = load(folder)
-    sections = {
-        "Findings": [f"{one.experiment}: {one.text}" for one in findings(results)],
-        "Claims": list(_claims(results)),
-        "Precision": list(_precision(results)),
-        "Failures and warnings": list(_failures(results)),
-    }
-    for heading, lines in sections.items():
+    for heading, lines in _sections(folder).items():
         if lines:
             print(f"\n{heading}", *map(_item, lines), sep="\n")
     report = folder / layout.REPORT
     print(f"\nReport: {report}" if report.is_file() else f"\nTables: {folder}")
 
 
-def _claims(results: Results) -> Iterator[str]:
-    claims = results.claims
-    if claims.empty:
-        return
-    yield claims_sentence(claims)
-    failed = claims[~claims["holds"].fillna(True)]
-    for claim in failed.head(_FAILED_CLAIMS).itertuples():
-        yield f"Does not hold in {claim.experiment}: {claim.claim}"
-    if len(failed) > _FAILED_CLAIMS:
-        yield f"{layout.CLAIMS} has the other {len(failed) - _FAILED_CLAIMS:,}."
+def report_time(folder: Path) -> int | None:
+    report = folder / layout.REPORT
+    return report.stat().st_mtime_ns if report.is_file() else None
 
 
-def _precision(results: Results) -> Iterator[str]:
-    for name, one in results.items():
-        if one.spec.get("precision"):
-            yield from precision_lines(name, one.spec, one.precision)
+def _sections(folder: Path) -> dict[str, list[str]]:
+    """They are kept for as long as the report is, so a run with nothing to do reads no table."""
+    kept, written = folder / paths.CLOSING, report_time(folder)
+    with suppress(OSError, ValueError):
+        stamp, sections = json.loads(kept.read_bytes())
+        if stamp == written:
+            return sections
+    from simlib.cli.closing_lines import closing_lines
 
-
-def _failures(results: Results) -> Iterator[str]:
-    for name, one in results.items():
-        for kind in ("error", "warning"):
-            yield from (f"{name}: {text}" for text in failure_sentences(one.failures, kind))
+    sections = closing_lines(folder)
+    if written is not None:
+        with suppress(OSError), atomic(kept) as temporary:
+            temporary.write_text(json.dumps([written, sections]))
+    return sections
 
 
 def _item(text: str) -> str:

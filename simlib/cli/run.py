@@ -6,11 +6,11 @@ from pathlib import Path
 from threading import Thread
 
 from simlib.cli.bundle import bundled
+from simlib.cli.closing import print_closing, report_time
 from simlib.cli.run_watching import Watcher
 from simlib.cli.run_workflow import command, launch
 from simlib.running import preparation
 from simlib.running.faults import FULL_DISK, is_full_disk
-from simlib.store import layout
 
 
 def run_study(
@@ -38,21 +38,14 @@ def _run(request: preparation.Request, cores: int | None, arguments: list[str]) 
     try:
         for notice in preparation.notices(plan):
             print(notice, file=sys.stderr if arguments else sys.stdout, flush=True)
-        before = _report_time(folder)
+        before = report_time(folder)
         # With arguments of its own, Snakemake speaks for itself.
         watcher = None if arguments else Watcher(plan, folder)
-        if watcher:  # These imports take a second, which can pass while Snakemake starts.
-            Thread(target=import_module, args=["simlib.cli.closing"]).start()
+        if watcher and not before:  # These imports take a second, which can pass meanwhile.
+            Thread(target=import_module, args=["simlib.cli.closing_lines"]).start()
         status = launch(command(folder, cores, arguments), lock.ticket, watcher)
-        if status == 0 and (not arguments or _report_time(folder) not in (before, None)):
-            from simlib.cli.closing import print_closing
-
+        if status == 0 and (not arguments or report_time(folder) not in (before, None)):
             print_closing(folder)
         return status
     finally:
         lock.release()
-
-
-def _report_time(folder: Path) -> int | None:
-    report = folder / layout.REPORT
-    return report.stat().st_mtime_ns if report.is_file() else None

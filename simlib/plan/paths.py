@@ -6,6 +6,7 @@ CACHE = f"{WORK}/blueprints.json"
 PLAN = f"{WORK}/plan.json"
 LEDGER = f"{WORK}/written.json"
 PROGRESS = f"{WORK}/progress"
+CLOSING = f"{WORK}/closing.json"
 LOGS = f"{WORK}/logs"
 FITS = f"{WORK}/fits"
 

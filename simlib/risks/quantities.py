@@ -57,7 +57,7 @@ def of_estimators(estimators: Mapping[str, Estimator]) -> list[Quantity]:
         if estimator.interval:
             comparisons.append(Quantity(f"{label}_se", needs, inherits=True))
             comparisons.append(Quantity(f"{label}_covers", both, True, "none"))
-            comparisons.append(Quantity(f"{label}_covariance", needs, tail="both", inherits=True))
+            comparisons.append(Quantity(f"{label}_covariance", needs, tail="none", inherits=True))
     # The empirical risk's error is the overfit penalty with its sign turned.
     distinct = {each.name: each for each in comparisons if each.name != "empirical_error"}
     return [*risks, Quantity("true_risk", TRUTH, on_points=True, inherits=True), *distinct.values()]

@@ -1,6 +1,7 @@
 """The summary's rows: every quantity of every cell."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -96,7 +97,9 @@ def _covariance(stored: Stored, loss: str, label: str, points: slice) -> Statist
     with np.errstate(all="ignore"):
         unbiased = (spread.replicates / (spread.replicates - 1))[:, None]
         values = (risks - spread.estimate[:, None]) ** 2 * unbiased - naive**2
-    return describe(values, "none" if loss == "zero_one" else "upper")
+    found = describe(values, "none")  # only the mean of these values has a meaning
+    gaps = np.full(len(values), np.nan)
+    return replace(found, sd=gaps, median=gaps, q05=gaps, q95=gaps)
 
 
 def _annotate(
