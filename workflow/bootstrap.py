@@ -64,6 +64,8 @@ def install(extra: str | None) -> None:
     pip = [str(BIN / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     if subprocess.call([*pip, *pins, "--editable", f".[{extra}]" if extra else "."], cwd=ROOT):
         sys.exit("pip could not install simlib. Mend what it reports above, and run this again.")
+    # pip compiles the libraries, but not a package that is installed in place.
+    subprocess.call([str(BIN / "python"), "-m", "compileall", "-q", "simlib"], cwd=ROOT)
     stamp.write_text(digest)
 
 

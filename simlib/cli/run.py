@@ -1,5 +1,6 @@
 """``simlib run``: the workflow, from anywhere."""
 
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -9,8 +10,9 @@ from simlib.cli.bundle import bundled
 from simlib.cli.closing import print_closing, report_time
 from simlib.cli.run_watching import Watcher
 from simlib.cli.run_workflow import command, launch
-from simlib.running import preparation
+from simlib.running import preparation, warm
 from simlib.running.faults import FULL_DISK, is_full_disk
+from simlib.running.snakefile import warm_up_early
 
 
 def run_study(
@@ -34,6 +36,9 @@ def run_study(
 
 def _run(request: preparation.Request, cores: int | None, arguments: list[str]) -> int:
     folder = request.folder
+    os.environ.pop(warm.VARIABLE, None)  # It would be another run's.
+    if not arguments and report_time(folder) is None:
+        warm_up_early()
     plan, lock = preparation.begin(request)
     try:
         for notice in preparation.notices(plan):

@@ -62,6 +62,11 @@ def warm_up(workflow: Any, run: Wiring) -> None:
         warm.start([*engine, *(f"simlib.stages.{stage}" for stage in due)], _search_path())
 
 
+def warm_up_early() -> None:
+    """For a first run, in which every stage is due: import while the study is still planned."""
+    warm.start([f"simlib.stages.{stage}" for stage in _STAGES], _search_path(), own_group=True)
+
+
 @contextmanager
 def clear_errors() -> Iterator[None]:
     try:
@@ -85,6 +90,7 @@ def _planned(workflow: Any, default: Path) -> tuple[Path, Plan]:
             )
         lock.follow_run()
         return Path(), preparation.frozen_plan(Path())
+    os.environ.pop(warm.VARIABLE, None)  # It would be another run's.
     request = _request(settings.configfiles or [default], settings.config or {})
     if not _is_running(workflow):
         return request.folder, preparation.look(request)

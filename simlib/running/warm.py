@@ -15,6 +15,7 @@ import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from simlib.running.cores import ONE_THREAD
 
@@ -24,9 +25,14 @@ SWITCH = "SIMLIB_COLD"
 STARTED = b"s"
 
 
-def start(modules: list[str], search_path: str) -> None:
-    """Start the server for this process's jobs. It ends when this process does."""
-    if os.environ.get(SWITCH):
+def start(modules: list[str], search_path: str, own_group: bool = False) -> None:
+    """Start the server for the jobs of this process or its children. It ends with this process.
+
+    Where one is running already, that one is told of the modules.
+    """
+    if os.environ.get(VARIABLE):
+        _request({"modules": modules}, [], wait=False)
+    if os.environ.get(SWITCH) or os.environ.get(VARIABLE):
         return
     environment = os.environ | ONE_THREAD | {"OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES"}
     if search_path:
@@ -44,6 +50,7 @@ def start(modules: list[str], search_path: str) -> None:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             pass_fds=[listener.fileno()],
+            process_group=0 if own_group else None,
         )
         atexit.register(server.wait)
         atexit.register(server.kill)
@@ -55,14 +62,20 @@ def hand_over(arguments: list[str], lock: int | None) -> tuple[bool, int | None]
 
     The fork shares this process's hold on the lock, and dies if this process does.
     """
-    if not (address := os.environ.get(VARIABLE)):
-        return False, None
+    variables = {name: value for name, value in os.environ.items() if name.startswith("SIMLIB_")}
+    job = {"arguments": arguments, "folder": str(Path.cwd()), "variables": variables}
+    reply = _request(job, [sys.stderr.fileno(), *([] if lock is None else [lock])])
+    return reply.startswith(STARTED), reply[1] if len(reply) == 2 else None
+
+
+def _request(message: dict[str, Any], descriptors: list[int], wait: bool = True) -> bytes:
     reply = b""
+    if not (address := os.environ.get(VARIABLE)):
+        return reply
     with suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
         connection.connect(address)
-        descriptors = [sys.stderr.fileno(), *([] if lock is None else [lock])]
         socket.send_fds(connection, [b"j"], descriptors)
-        connection.sendall(json.dumps(arguments).encode() + b"\n")
-        while len(reply) < 2 and (byte := connection.recv(1)):
+        connection.sendall(json.dumps(message).encode() + b"\n")
+        while wait and len(reply) < 2 and (byte := connection.recv(1)):
             reply += byte
-    return reply.startswith(STARTED), reply[1] if len(reply) == 2 else None
+    return reply

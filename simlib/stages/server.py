@@ -13,7 +13,7 @@ import sys
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from simlib.running.lock import die_after
 from simlib.running.warm import STARTED
@@ -43,13 +43,16 @@ def _accept(listener: socket.socket, ahead: deque[str]) -> None:
         with suppress(OSError, ValueError):  # The job may have been cancelled meanwhile.
             descriptors = socket.recv_fds(connection, 1, 2)[1]
             with connection.makefile("rb") as lines:
-                arguments = json.loads(lines.readline())
-            while f"simlib.stages.{arguments[0]}" in ahead:
+                message = json.loads(lines.readline())
+            if "modules" in message:
+                ahead.extendleft(reversed([m for m in message["modules"] if m not in sys.modules]))
+                return
+            while f"simlib.stages.{message['arguments'][0]}" in ahead:
                 _load(ahead.popleft())
             gc.freeze()  # Collecting would copy every page that the fork shares.
             if os.fork() == 0:
                 listener.close()
-                _work(connection, arguments, descriptors[0])
+                _work(connection, message, descriptors[0])
         for descriptor in descriptors:
             os.close(descriptor)
 
@@ -62,7 +65,7 @@ def _load(name: str) -> None:
             module.warm_up()
 
 
-def _work(connection: socket.socket, arguments: list[str], terminal: int) -> NoReturn:
+def _work(connection: socket.socket, job: dict[str, Any], terminal: int) -> NoReturn:
     status = 1
     try:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -71,7 +74,9 @@ def _work(connection: socket.socket, arguments: list[str], terminal: int) -> NoR
         die_after(lambda: connection.recv(1))
         if numpy_random := sys.modules.get("numpy.random"):
             numpy_random.seed()  # Or a user's unseeded code would repeat itself in every shard.
-        status = perform(arguments)
+        os.chdir(job["folder"])
+        os.environ.update(job["variables"])
+        status = perform(job["arguments"])
         if multiprocessing.active_children():
             from joblib.externals.loky import get_reusable_executor
 
