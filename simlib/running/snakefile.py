@@ -53,6 +53,8 @@ def wire(workflow: Any, default: Path) -> Wiring:
 
 def warm_up(workflow: Any, run: Wiring) -> None:
     """Import ahead for the stages that are due on this machine."""
+    if workflow.local_exec:  # The limiter's timer would hold up the exit by a second.
+        workflow.scheduler.job_rate_limiter = None
     jobs = [job for job in workflow.dag.needrun_jobs() if workflow.local_exec or job.is_local]
     commands = " ".join({job.rule.shellcmd or "" for job in jobs})
     due = [stage for stage in _STAGES if f"simlib.stages {stage} " in commands]
