@@ -11,11 +11,11 @@ from simlib.study.schema import Model
 
 Models = dict[str, dict[str, Any]]
 
-USERS = "yours"
+USERS = "yours"  # the label of the model that --model names
 LINEAR = ("baseline", "linear", "ridge", "logistic")
 # Folds and replicates, the most thorough first.
 _EFFORTS = ((10, 10), (10, 5), (10, 3), (5, 3))
-_CURVE = (0.1, 0.2, 0.4, 0.8)
+_LEARNING_CURVE_SHARES = (0.1, 0.2, 0.4, 0.8)
 _SECONDS_FOR_2000_ROWS = 35
 
 
@@ -53,7 +53,7 @@ def choose_ladder(population: TablePopulation, users: str | None, folder: Path) 
         if seconds[label] * _fits(rows, *_EFFORTS[2]) > budget / 2:
             del models[label], seconds[label]
     affordable = (e for e in _EFFORTS if sum(seconds.values()) * _fits(rows, *e) <= budget)
-    sizes = {int(float(f"{share * rows:.2g}")) for share in _CURVE}
+    sizes = {int(float(f"{share * rows:.2g}")) for share in _LEARNING_CURVE_SHARES}
     return Ladder(models, sorted(n for n in sizes if n >= 4), *next(affordable, _EFFORTS[-1]))
 
 
@@ -102,4 +102,4 @@ def _seconds(keys: dict[str, Any], population: TablePopulation, folder: Path) ->
 
 def _fits(rows: int, folds: int, replicates: int) -> float:
     """In fits to every row. One to fewer rows costs less, and a variance takes two."""
-    return nested_fits(rows, folds) + replicates * (folds + 1 + 1.5 * len(_CURVE))
+    return nested_fits(rows, folds) + replicates * (folds + 1 + 1.5 * len(_LEARNING_CURVE_SHARES))

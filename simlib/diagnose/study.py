@@ -129,6 +129,7 @@ def _seen_from(folder: Path, file: Path) -> str:
 
 
 def _sealed(text: str) -> str:
+    """With a last line that holds the text's hash, by which an edit is noticed."""
     return f"{text}{_SEAL}{hashlib.sha256(text.encode()).hexdigest()[:12]}\n"
 
 

@@ -61,6 +61,10 @@ class Batch:
         shared: dict[str, Array],
         own: dict[str, Array],
     ) -> dict[str, Prediction]:
+        """Keeps the risks on the rows in `names` and the predictions at the `shared` queries.
+
+        The predictions at the batch's `own` queries are only returned.
+        """
         rows, fitter = self.dataset.rows, self.fitter
         scored = {name: rows[which] for which, name in names.items() if which in rows}
         if not (scored or shared or own):
@@ -95,7 +99,7 @@ class Batch:
         trial, fitter, dataset = self.trial, self.fitter, self.dataset
         if estimator.method == "loo" and trial.situation.setting.whole:
             if name not in trial.computed_once:
-                trial.computed_once[name] = _once(trial, dataset, estimator, name)
+                trial.computed_once[name] = _deterministic_loo(trial, dataset, estimator, name)
             if (once := trial.computed_once[name]) is not None:
                 if fitter.first == 0:
                     fitter.log.merge(once[1])
@@ -104,6 +108,7 @@ class Batch:
         return resampled(fitter, dataset, self.seeds, estimator, name)
 
     def _mallows(self, name: str, prediction: Prediction) -> None:
+        """Cp, the empirical risk + 2σ²p / n, and the in-sample risk that it estimates."""
         trial, train = self.trial, self.dataset.train
         squared = next((loss for loss in trial.losses if loss.name == "squared"), None)
         if not isinstance(trial.population, Synthetic):
@@ -123,7 +128,7 @@ class Batch:
             self.values["squared", name] = self.values["squared", "empirical_risk"] + penalty
 
     def _on_a_table(self, fitted: dict[str, Prediction]) -> None:
-        """Two fits to disjoint training sets differ by twice the variance."""
+        """The variance is half the mean squared difference of fits to disjoint training sets."""
         rows = self.dataset.rows
         if "held_out" not in rows:
             self.fitter.note("true_risk", "obstacle", _NONE_LEFT)
@@ -140,7 +145,7 @@ class Batch:
                 self.values["zero_one", "pair_disagreement"] = differs.mean(axis=-1)
 
 
-def _once(
+def _deterministic_loo(
     trial: Trial, dataset: Dataset, estimator: Estimator, role: str
 ) -> tuple[Estimates, Log] | None:
     """Leave-one-out on all of a table, unless the fits depend on their seed."""

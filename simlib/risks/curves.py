@@ -50,4 +50,6 @@ def shown(prediction: Prediction, loss: Loss) -> Array:
         return values[..., 0]
     if loss.output != "probabilities":
         return values
-    return values[..., 1] if values.shape[-1] == 2 else values.argmax(axis=-1) + 0 * values[..., 0]
+    if values.shape[-1] == 2:
+        return values[..., 1]
+    return values.argmax(axis=-1) + 0 * values[..., 0]  # the second term keeps a failed fit NaN

@@ -24,6 +24,7 @@ class Scoring:
     stored : the names of the arrays ``(path, replicates)`` in a shard
     constants : what is the same in every replicate, for each grid point
     integration : "quadrature" if exact, "points" that a block shares, or a table's "rows"
+    points : how many integration points a block shares, or 0
     wild : the grid points whose true risk is known to have no finite variance
     """
 

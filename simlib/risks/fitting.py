@@ -139,12 +139,14 @@ class Fitter:
     def _fused(
         self, train: Training, scored: dict[str, Rows], queries: list[Array]
     ) -> tuple[list[Array], Fitted] | None:
+        """The risks and the predictions in one pass, if the learner offers it for these losses."""
         if len(self.losses) > 1 or self.losses[0].name != "squared":
             return None
         fused = getattr(self.learner, "squared_risks", None)
         return fused and fused(train, [(rows.x, rows.y) for rows in scored.values()], queries)
 
     def _blocked(self, rows: int, role: str) -> list[int]:
+        """The grid points that cannot be fitted to so many rows. The log is told why."""
         obstacles = _obstacles(self.learner, rows)
         for point, reason in obstacles.items():
             self.log.add(Incident(role, point, "obstacle", reason), self.first)

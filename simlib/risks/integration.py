@@ -169,7 +169,10 @@ class Integration:
 
 
 def excess_of(loss: Loss, predictions: Array, points: Points) -> dict[str, Array]:
-    """Each replicate's excess risk and, under squared loss, its share of the block's variance."""
+    """Each replicate's excess risk and, under squared loss, its share of the block's variance.
+
+    Both are ``(replicates, path)``.
+    """
     if loss.name != "squared":
         return {"excess_risk": (loss.excess(predictions, points.truth) * points.weights).sum(-1)}
     from simlib.losses.kernels import excess_and_variance

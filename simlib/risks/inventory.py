@@ -110,8 +110,11 @@ def _measures(trial: Trial, quantities: list[Quantity]) -> list[Quantity]:
 
 
 def _wild(trial: Trial, loss: Loss) -> list[int]:
-    """All n inputs fall within ε with a probability of order ε^(n - 1), and a noisy polynomial of
-    degree d then has a risk of order ε^(-2d). So that risk has no variance up to n = 4d."""
+    """The grid points whose true risk is known to have no finite variance.
+
+    All n inputs fall within ε with a probability of order ε^(n - 1), and a noisy polynomial of
+    degree d then has a risk of order ε^(-2d). So that risk has no variance up to n = 4d.
+    """
     integration = trial.integration
     if integration is None or integration.quadrature is None or loss.name != "squared":
         return []

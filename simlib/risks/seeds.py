@@ -18,7 +18,7 @@ def replicate_seeds(streams: Streams) -> Array:
 
 
 def derived_seeds(seeds: Array, role: str, numbers: Sequence[int] = (0,)) -> Array:
-    """For each replicate's fits of these numbers, next to each other."""
+    """A seed for each numbered fit of each replicate, ``(replicates * numbers,)``."""
     return ((seeds[:, None] + _offsets(role, tuple(numbers))) & _LOW_BITS).ravel()
 
 

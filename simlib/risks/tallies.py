@@ -17,10 +17,11 @@ from simlib.risks.trial import Trial
 EXAMPLES = 30
 _EXAMPLE_NUMBERS = 600_000  # of one model in one setting
 _DATASETS, _DATASET_ROWS = 3, 1_000
-_VOTERS = 10  # to a group, while there are too few blocks to tell an error from
+_VOTERS = 10  # replicates in a group, so that even a few blocks give enough groups for an error
 
 
 def sums_along_x(predictions: Array, succeeded: Array) -> dict[str, Array]:
+    """Each block's mean and central sums, ``(blocks, path, 4, points)``, and its successes."""
     from simlib.losses.kernels import central_sums
 
     predictions, succeeded = np.ascontiguousarray(predictions), np.ascontiguousarray(succeeded)

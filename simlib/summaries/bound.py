@@ -10,6 +10,7 @@ from simlib.summaries.stored import Stored
 def finite_class(
     stored: Stored, loss: str, points: slice, n: int, delta: float
 ) -> dict[str, Statistics]:
+    """The bound, how often it is exceeded, and the estimation error's 1 − δ quantile."""
     members = np.array([traits["class_size"] for traits in stored.facts.traits[points]], float)
     bound = 2 * np.sqrt((np.log(members) + np.log(2 / delta)) / (2 * n))
     errors = stored.values(loss, "estimation_error", points).round(12)

@@ -32,15 +32,8 @@ def summary_rows(
         by_point = zip(*(statistics.rows() for statistics in found.values()), strict=True)
         for point, rows in enumerate(by_point, points.start):
             for name, row in zip(found, rows, strict=True):
-                _annotate(
-                    row,
-                    stored,
-                    notes,
-                    point,
-                    name,
-                    needs.get(name, (*TRUTH, "approximation")),
-                    loss,
-                )
+                roles = needs.get(name, (*TRUTH, "approximation"))  # the default is for the bound
+                _annotate(row, stored, notes, point, name, roles, loss)
                 yield {**names[point], "quantity": name, **row}
 
 

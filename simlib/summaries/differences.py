@@ -14,7 +14,8 @@ from simlib.summaries.stored import NUMBERS_AT_ONCE, Stored, slices
 COLUMNS = ("model_a", "params_a", "rule_a", "model_b", "params_b", "rule_b")
 OF_PICKS = ("true_risk", "refit_risk", "test_risk")
 
-# Of two models' grid points: the most pairs for which all risks are compared, and any at all.
+# Two models are compared on every risk up to the first number of pairs of grid points, on the true
+# and cross-validated risks up to the second, and not at all beyond it.
 _PAIRS_IN_FULL, _PAIRS = 50, 1_000
 
 

@@ -8,9 +8,9 @@ from scipy.special import stdtrit
 
 from simlib.arrays import Array
 
-WORTHWHILE = 0.05
-RULED_OUT = 0.10
-_LUCK = 0.01
+WORTHWHILE = 0.05  # the least gain that can be a yes
+RULED_OUT = 0.10  # a no must stay under this with two standard errors added
+_TEST_LEVEL = 0.01
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,9 @@ def beats_luck(best: Candidate, baseline: Candidate, candidates: int) -> bool:
     if folds < 2 or best.risk >= baseline.risk:
         return False
     error = _paired_error(best.all - best.risk / baseline.risk * baseline.all)
-    return bool(baseline.risk - best.risk > stdtrit(folds - 1, 1 - _LUCK / candidates) * error)
+    return bool(
+        baseline.risk - best.risk > stdtrit(folds - 1, 1 - _TEST_LEVEL / candidates) * error
+    )
 
 
 def _paired_error(differences: Array) -> float:

@@ -47,7 +47,7 @@ class Stored:
         return log
 
     def values(self, loss: str, name: str, points: slice = EVERY, part: slice = EVERY) -> Array:
-        """A quantity of single replicates, ``(points, replicates)``. It must not be written to."""
+        """A quantity at these grid `points`, ``(path, replicates)``. It must not be written to."""
         scoring = self.facts.losses[loss]
         shape = len(self.grid[points]), len(range(self.replicates)[part])
 
@@ -76,7 +76,7 @@ class Stored:
         return {key.removeprefix(start): first[key] for key in first if key.startswith(start)}
 
     def point_variance(self, loss: str, *names: str) -> Array:
-        """What a block's mean of the sum of these quantities owes to its points, ``(points,)``."""
+        """What a block's mean of the sum of these quantities owes to its points, ``(path,)``."""
         total = np.zeros(len(self.grid))
         for name in names:
             if (blocks := self.tally(f"{loss}/point_variance/{name}")) is not None:
@@ -100,9 +100,8 @@ class Stored:
         result = np.empty((len(self.grid[points]), stop - start))
         for shard, (first, end) in zip(self._shards, self._spans, strict=True):
             if (low := max(first, start)) < (high := min(end, stop)):
-                result[:, low - start : high - start] = shard[key][
-                    points, low - first : high - first
-                ]
+                in_shard = slice(low - first, high - first)
+                result[:, low - start : high - start] = shard[key][points, in_shard]
         return result
 
 

@@ -12,18 +12,10 @@ from simlib.arrays import Array
 from simlib.outline import Outline
 from simlib.study.cells import params_json
 from simlib.study.schema import RiskExperiment
-from simlib.summaries.gains import (
-    RULED_OUT,
-    WORTHWHILE,
-    Candidate,
-    Gain,
-    beats_luck,
-    fold_error,
-    gain,
-)
+from simlib.summaries.gains import Candidate, Gain, beats_luck, fold_error, gain
 from simlib.summaries.verdict_words import Comparison, advice, headline, sentence
 
-__all__ = ["COLUMNS", "RULED_OUT", "WORTHWHILE", "verdict_json", "verdict_table"]
+__all__ = ["COLUMNS", "verdict_json", "verdict_table"]
 
 _ROLES = ("best", "simple", "flexible", "simplest")
 COLUMNS = [
@@ -153,7 +145,7 @@ def _nested(usable: list[Candidate]) -> tuple[float, float]:
         return np.nan, np.nan
     picks = np.nanargmin(inner, axis=0)
     risks = np.array([usable[pick].all[0, fold] for fold, pick in enumerate(picks)])
-    # A few folds tell their own spread poorly, so the usual pick's other repeats help to.
+    # A few folds estimate their spread poorly, so the commonest pick's other repeats are added.
     others = usable[np.bincount(picks).argmax()].all[1:]
     return float(risks.mean()), fold_error(np.vstack([risks, others]))
 

@@ -18,18 +18,16 @@ _HEADLINES = {
     ("no", "no"): "Neither more data nor a bigger model would help much",
     ("yes", "unsure"): "More data would help; this table cannot tell whether a bigger model would",
     ("unsure", "yes"): "A bigger model would help; this table cannot tell whether more data would",
-    (
-        "no",
-        "unsure",
-    ): "This table cannot tell whether a bigger model would help; more data would not",
-    (
-        "unsure",
-        "no",
-    ): "This table cannot tell whether more data would help; a bigger model would not",
+    ("no", "unsure"): (
+        "This table cannot tell whether a bigger model would help; more data would not"
+    ),
+    ("unsure", "no"): (
+        "This table cannot tell whether more data would help; a bigger model would not"
+    ),
     ("unsure", "unsure"): "This table cannot tell whether more data or a bigger model would help",
 }
 _FEW_ERRORS = 10
-_ERRORS = {
+_LOSS_NAMES = {
     "squared": "mean squared error",
     "absolute": "mean absolute error",
     "zero_one": "error rate",
@@ -89,7 +87,7 @@ def _on_data(found: Comparison) -> str:
     if math.isnan(found.data.share):
         return f"The best model, {found.best.name}, could not be judged on half of the rows."
     return (
-        f"From half of the training rows to all, the {_ERRORS[found.loss]} of the best model, "
+        f"From half of the training rows to all, the {_LOSS_NAMES[found.loss]} of the best model, "
         f"{found.best.name}, goes from {found.amount(found.best.half.mean())} to "
         f"{found.amount(found.best.risk)}: {_size(found.data)}."
     )
@@ -123,7 +121,7 @@ def _on_winner(found: Comparison) -> str:
     if math.isnan(found.nested_se):
         return ""
     text = (
-        f"On new rows, expect the winner's {_ERRORS[found.loss]} to be about "
+        f"On new rows, expect the winner's {_LOSS_NAMES[found.loss]} to be about "
         f"{found.amount(found.nested_risk)} (standard error {found.amount(found.nested_se)}, by "
         "nested cross-validation)"
     )

@@ -50,6 +50,7 @@ class Cell:
         return 0.0
 
     def complete(self, *quantities: str) -> bool:
+        """Whether each of these has an estimate from which no replicate is missing."""
         return all(name in self.estimates and self.estimates[name].complete for name in quantities)
 
 

@@ -12,7 +12,7 @@ from simlib.theory.comparisons import Comparison
 from simlib.theory.estimates import Estimate
 from simlib.theory.splits import training_sizes
 
-Found = tuple[str, str, Comparison]
+Found = tuple[str, str, Comparison]  # a statement, the quantity that it is about, and its check
 
 
 def held_out(

@@ -21,6 +21,7 @@ _SUMS = {
     "estimation_error": {"excess_risk": 1, "approximation_error": -1},
     "in_sample_risk": {"empirical_risk": 1, "in_sample_optimism": 1},
 }
+# These keep a finite variance where the true risk has none.
 _TAME = ("empirical_risk", "noise", "approximation_error", "in_sample_optimism")
 
 

@@ -20,17 +20,23 @@ from simlib.theory.trends import runs_along
 _PARTS = {
     "Noise, bias² and variance add up to the true risk": ("noise", "bias2", "variance"),
     "Noise and the effects of bias and variance add up to the true risk": (
-        *("noise", "bias_effect", "variance_effect"),
+        "noise",
+        "bias_effect",
+        "variance_effect",
     ),
     "Bias² with noise, and variance, add up to the true risk": ("bias2_plus_noise", "variance"),
     "Empirical risk and the overfit penalty add up to the true risk": (
-        *("empirical_risk", "overfit_penalty"),
+        "empirical_risk",
+        "overfit_penalty",
     ),
     "Noise and the errors of approximation, estimation and optimisation add up to the true risk": (
-        *("noise", "approximation_error", "estimation_error", "optimisation_error"),
+        "noise",
+        "approximation_error",
+        "estimation_error",
+        "optimisation_error",
     ),
 }
-# Along these, each fit is at least as close to its training rows as the one before (or after).
+# As these parameters rise (1) or fall (-1), a fit gets no further from its training rows.
 _NESTED = {
     ("polynomial", "degree"): 1,
     ("linear", "first"): 1,

@@ -23,7 +23,7 @@ from simlib.risks.trial import Trial, situations, trials
 from simlib.study.design import Arrays, Design
 from simlib.study.schema import RiskExperiment
 
-# Seconds of work: the least that repays starting workers, and that of one task.
+# For each kind of worker, in seconds: the least work that repays starting them, and one task's.
 _THREADS, _PROCESSES = (0.2, 0.02), (6.0, 1.0)
 
 
