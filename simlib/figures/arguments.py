@@ -42,6 +42,7 @@ class Argument:
         return self.axis.named and not self.axis.label
 
     def of(self, rows: pd.DataFrame) -> Any:
+        """Each row's position on the axis, ``(rows,)``."""
         return np.array([self.positions[value] for value in rows[self.column].tolist()], float)
 
 
@@ -66,7 +67,7 @@ def sizes(rows: pd.DataFrame, evenly: bool = False) -> Argument:
 
 
 def factor(rows: pd.DataFrame, column: str) -> Argument:
-    levels = dict(zip(rows[column].tolist(), rows[column[1:]].tolist(), strict=True))
+    levels = dict(zip(rows[column].tolist(), rows[column.removeprefix("@")].tolist(), strict=True))
     return _scale(column.removeprefix("@vary_"), column, list(levels), list(levels.values()))
 
 
@@ -97,7 +98,7 @@ def swept(
 
 
 def has_steps(rows: pd.DataFrame, least: int = 2) -> bool:
-    """Whether the rows are of one family, at so many complexities."""
+    """Whether the rows are of one family, at `least` complexities or more."""
     return rows[FAMILY].nunique() == 1 and rows[STEP].nunique() >= least
 
 

@@ -34,7 +34,7 @@ def has_quantity(model: ModelOutline, *quantities: str) -> bool:
 
 
 def estimators_of(outline: Outline) -> list[str]:
-    """The labels of the risk estimators whose error is known, as it is not on all of a table."""
+    """The risk estimators whose error is known. A fit to a whole table has no true risk."""
     if outline.sizes == [outline.table_rows]:
         return []
     labels = [label for label, risk in outline.risks.items() if risk.get("sizes") != ["all"]]

@@ -8,7 +8,7 @@ import pandas as pd
 from simlib.figures.series import floats, is_heavy, least, shown
 from simlib.figures.view import CANDIDATE, FAMILY, RICHNESS, SIZE, View, of, within
 
-# A candidate under- or overfits if its risk passes the best by this share, and by chance no more.
+# A candidate under- or overfits if its risk passes the best by this share, and by more than chance.
 _CLEARLY_WORSE = 0.05
 _ROUNDING = 1e-12
 
@@ -94,7 +94,7 @@ def telling_size(
     Parameters
     ----------
     steady : if given, prefers sizes where the best and this share of all have no heavy tails
-    n_at : picks among the sizes that qualify, from 0 for the least to 1
+    n_at : picks among the sizes that qualify, from 0 for the least to 1 for the greatest
     """
     sizes = [rows for _, rows in scores.groupby(SIZE, sort=False)]
     fullest = [rows for rows in sizes if len(rows) == max(map(len, sizes))]
@@ -112,7 +112,7 @@ def _lowest(rows: list[pd.DataFrame], most: int) -> list[pd.DataFrame]:
 
 
 def _range_of(rows: pd.DataFrame, fit: dict[str, float]) -> list[Example]:
-    """`fit` has the empirical risks that are known."""
+    """A family's simplest, best and richest. `fit` has the empirical risks that are known."""
     rows = rows.sort_values(RICHNESS, kind="stable")
     if len(rows) == 1:
         return [Example("", rows)]

@@ -9,18 +9,18 @@ from simlib.figures.scales import off_scale
 from simlib.figures.series import floats, is_heavy
 from simlib.figures.wording import listed
 
-_FIRST = ("panel", "series", "mark", "category", "x", "y", "low", "high")
+_FIRST_COLUMNS = ("panel", "series", "mark", "category", "x", "y", "low", "high")
 
 
 def plotted(chart: Chart) -> pd.DataFrame:
-    """A row for each mark. The chart must be settled."""
+    """A row for each mark. The chart must come from `scales.settled`."""
     pieces = [_rows(panel, layer) for panel in chart.panels for layer in panel.layers]
     if not pieces:
         return pd.DataFrame(columns=["panel", "series", "mark", "x", "y"])
     table = pd.concat(pieces, ignore_index=True)
     if "n" in table:
         table["n"] = table["n"].astype("Int64")
-    first = [name for name in _FIRST if name in table]
+    first = [name for name in _FIRST_COLUMNS if name in table]
     return table[[*first, *(name for name in table if name not in first)]]
 
 

@@ -77,6 +77,7 @@ def _conventions(layer: Layer, panel: Panel) -> dict[str, Artist]:
     statistics = set(layer.data["statistic"][is_heavy(layer.data)])
     words = "Heavy tails: " + ("unsteady mean" if statistics == {"mean"} else "median")
     if layer.mark == "bars":
+        # The space keeps this entry apart from the hollow marker's, which has the same words.
         found[words + " "] = Patch(fc=GREY, ec="white", hatch=HATCH, lw=0)
     elif layer.mark == "tiles":
         found["* " + words] = Patch(fc="none", lw=0)

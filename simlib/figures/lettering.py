@@ -49,7 +49,7 @@ def literal(text: str) -> str:
 
 def _wrapped(text: str, room: float) -> list[str]:
     lines, line, used = [], "", 0.0
-    # A name stays on the line of its value.
+    # \0 stands for a space that breaks last, so that a name stays on the line of its value.
     for character in text.replace(" = ", "\0=\0"):
         used += _advance(character)
         line += character

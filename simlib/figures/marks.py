@@ -58,6 +58,7 @@ def draw_layer(ax: Axes, panel: Panel, layer: Layer) -> None:
 
 
 def marks_overflow(layer: Layer) -> bool:
+    """Whether the layer's values off the scale get a triangle on the edge."""
     return layer.mark not in ("zero", "guide", "ring", "band", "tiles", "regions")
 
 

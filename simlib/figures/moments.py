@@ -5,12 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simlib.figures.series import (
-    estimates,
-    floats,
-    is_heavy,
-    shown,
-)
+from simlib.figures.series import estimates, floats, is_heavy, shown
 
 # The distance from the 5% to the 95% quantile of a normal distribution, in standard deviations.
 _QUANTILE_SPAN = 3.29
@@ -19,12 +14,13 @@ SPREAD_NOTE = "Spreads have no interval; under heavy tails they come from the 5%
 
 
 def spread_of(rows: pd.DataFrame) -> Any:
+    """Each row's standard deviation or, under heavy tails, a normal's with the same quantiles."""
     robust = (floats(rows, "q95") - floats(rows, "q05")) / _QUANTILE_SPAN
     return np.where(is_heavy(rows), robust, floats(rows, "sd"))
 
 
 def root_mean_square(rows: pd.DataFrame) -> Any:
-    """The root mean square. The stored sd has the divisor R - 1."""
+    """Of each row's values. The factor undoes the stored sd's divisor, replicates - 1."""
     return np.hypot(shown(rows), spread_of(rows) * np.sqrt(1 - 1 / floats(rows, "replicates")))
 
 

@@ -69,7 +69,7 @@ class _Grid:
 
 
 def draw_chart(figure: Figure, chart: Chart) -> list[Axes]:
-    """Size the figure and fill it. The chart must be settled."""
+    """Size the figure and fill it. The chart must come from `scales.settled`."""
     room = WIDTH - 2 * MARGIN
     title = balanced(chart.title, room, TITLE, bold=True)
     subtitle = fitted(chart.subtitle, room, HEADING, 2 if chart.panels else 8)

@@ -18,6 +18,7 @@ _WIDE = 20
 _STRETCH = 2
 _ROUNDING = 1e-12
 _ESTIMATES = ("line", "points", "bars")
+# Marks that may stretch a range, but do not set it.
 _FOLLOWERS = ("ticks", "guide", "ring", "band", "faint")
 
 
@@ -140,6 +141,7 @@ def _typical(positive: Any) -> float:
 
 
 def _finite(values: Any) -> Any:
+    """Without NaN, infinities and values so large that arithmetic on a range would overflow."""
     return values[np.abs(values) < 1e150]
 
 

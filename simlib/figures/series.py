@@ -33,6 +33,7 @@ _MARKER_OF = {
 
 
 def floats(rows: pd.DataFrame, column: str) -> Any:
+    """A column as ``(rows,)``, with NaN for a missing value or a missing column."""
     if column not in rows:
         return np.full(len(rows), np.nan)
     return rows[column].to_numpy(float, na_value=np.nan)

@@ -32,6 +32,7 @@ class View:
         self.experiment = experiment
         self.outline: Outline = experiment.outline
         self.factors = [f"@vary_{name}" for name in self.outline.factors]
+        # A setting is what candidates are compared within: the conditions and the sample size.
         self.conditions = [LOSS, *self.factors]
         self.settings = [*self.conditions, SIZE]
         self.labels = shortened(self.outline.models, _LONGEST_LABEL)
@@ -91,7 +92,7 @@ class View:
         return rows.iloc[np.lexsort((rows[STEP], families, places))]
 
     def scores(self, rows: pd.DataFrame | None = None) -> pd.DataFrame:
-        """The rows of the most trusted risk that these have. All of a table has no true risk."""
+        """The rows of the most trusted risk that these have. A whole table has no true risk."""
         rows = self.rows(*self.risks) if rows is None else rows
         present = set(rows["quantity"])
         risk = next((risk for risk in self.risks if risk in present), None)
@@ -127,6 +128,7 @@ class View:
         return {name: np.array(values)[codes] for name, values in columns}
 
     def _candidate(self, label: str, point: dict[str, Any]) -> tuple[str, str, str, int, float]:
+        """Its entry in each of the columns `_OF_A_CANDIDATE`."""
         model, label = self.outline.models[label], self.labels[label]
         words = {
             name: parameter(name, point.get(name), digits_for(grid))
@@ -150,6 +152,7 @@ def steps_of(model: ModelOutline) -> list[Any]:
 
 
 def of(rows: pd.DataFrame, quantity: str) -> pd.DataFrame:
+    """The rows of one quantity."""
     return rows[rows["quantity"] == quantity]
 
 

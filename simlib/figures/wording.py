@@ -10,9 +10,10 @@ _NOUNS = ("degree", "depth")
 
 
 def number(value: float, digits: int = 3) -> str:
+    """To so many significant digits, with a true minus sign."""
     if not math.isfinite(value):
         return "none" if math.isnan(value) else "∞" if value > 0 else "−∞"
-    rounded = float(f"{value:.{digits}g}") + 0.0
+    rounded = float(f"{value:.{digits}g}") + 0.0  # adding zero turns -0.0 into 0.0
     if 1000 <= abs(rounded) < 1e7 and (digits <= 3 or rounded.is_integer()):
         text = f"{rounded:,.0f}"
     elif rounded == 0 or 1e-4 <= abs(rounded) < 1e7:

@@ -19,7 +19,7 @@ ERRORS = 2.0
 # Exact quantities have no error, and still differ by rounding.
 _ROUNDING = 1e-9
 # Below this, the digits are most likely the squared rounding error of an exact fit.
-_DUST = 1e-24
+_NEGLIGIBLE = 1e-24
 # No single replicate has these. Their medians are over blocks, and describe no typical fit.
 _OF_BLOCKS = ("bias2", "variance", "bias_effect", "variance_effect")
 
@@ -46,7 +46,11 @@ class Estimate:
             median = math.nan
         failed, note = as_float(row.get("failed")), row.get("note")
         return cls(
-            *(value, mcse, median, sd, theory),
+            value=value,
+            mcse=mcse,
+            median=median,
+            sd=sd,
+            theory=theory,
             heavy=as_float(row.get("heavy_tail")) == 1,
             failed=int(failed) if failed > 0 else 0,
             note=note if isinstance(note, str) else "",
@@ -81,7 +85,7 @@ class Estimate:
         if not (self.sound and other.sound):
             return 0
         gap = self.value - other.value
-        slack = _ROUNDING * max(abs(self.value), abs(other.value)) + _DUST
+        slack = _ROUNDING * max(abs(self.value), abs(other.value)) + _NEGLIGIBLE
         if abs(gap) <= math.hypot(self.margin, other.margin) + slack:
             return 0
         return 1 if gap > 0 else -1
@@ -91,8 +95,8 @@ class Estimate:
             return "too heavy-tailed to quote"
         if self.heavy:
             return f"heavy-tailed, median {wording.number(self.median)}"
-        if 0 < abs(self.value) + self.mcse < _DUST:
-            return f"below {wording.number(_DUST)}"
+        if 0 < abs(self.value) + self.mcse < _NEGLIGIBLE:
+            return f"below {wording.number(_NEGLIGIBLE)}"
         text = wording.with_error(self.value, self.mcse)
         if self.exists and math.isnan(self.mcse):
             text += ", error unknown"

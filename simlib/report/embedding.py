@@ -51,6 +51,7 @@ def downloads(files: list[tuple[str, Path]], budget: int) -> list[Download | Non
     """Named CSV files in `budget` characters. The largest are zipped, or at worst left out."""
     chosen: dict[int, Download] = {}
     smallest_first = sorted(range(len(files)), key=lambda index: files[index][1].stat().st_size)
+    # First get in as many as possible, zipped. Then unzip as many as the room left allows.
     for form in (_zipped, _plain):
         for index in smallest_first:
             name, path = files[index]

@@ -71,31 +71,32 @@ def _piece(node: ast.expr) -> Piece:
         case ast.Name(name):
             return _name(name), _ATOM
         case ast.BinOp(left, ast.Div(), right):
-            return _tag("mfrac", _at(left), _at(right)), _PRODUCT
+            return _tag("mfrac", _element(left), _element(right)), _PRODUCT
         case ast.BinOp(left, ast.FloorDiv(), right):
-            return _fenced(_tag("mfrac", _at(left), _at(right)), "⌊⌋"), _ATOM
+            return _fenced(_tag("mfrac", _element(left), _element(right)), "⌊⌋"), _ATOM
         case ast.BinOp(left, ast.Pow(), right):
-            return _tag("msup", _at(left, _ATOM), _at(right)), _POWER
+            return _tag("msup", _element(left, _ATOM), _element(right)), _POWER
         case ast.BinOp(left, ast.Mult(), right) if _may_touch(left, right):
             space = Markup('<mo lspace="0" rspace="0.12em">&#x2062;</mo>')
-            return _at(left, _PRODUCT) + space + _at(right, _PRODUCT), _PRODUCT
+            return _element(left, _PRODUCT) + space + _element(right, _PRODUCT), _PRODUCT
         case ast.BinOp(left, op, right):
             sign, rank = _SIGNS[type(op)]
             least = _COMPARISON if rank == _LOGIC else rank
-            return _at(left, least) + _operator(sign) + _at(right, rank + 1), rank
+            return _element(left, least) + _operator(sign) + _element(right, rank + 1), rank
         case ast.UnaryOp(op, operand):
             sign, rank = _SIGNS[type(op)]
-            return _tag("mrow", _operator(sign), _at(operand, _PRODUCT)), rank
+            return _tag("mrow", _operator(sign), _element(operand, _PRODUCT)), rank
         case ast.BoolOp(op, values):
-            return _operator(_SIGNS[type(op)][0]).join(_at(v, _COMPARISON) for v in values), _LOGIC
+            terms = (_element(value, _COMPARISON) for value in values)
+            return _operator(_SIGNS[type(op)][0]).join(terms), _LOGIC
         case ast.Compare(left, ops, others):
             rest = (
-                _operator(_SIGNS[type(op)][0]) + _at(b, _SUM)
+                _operator(_SIGNS[type(op)][0]) + _element(b, _SUM)
                 for op, b in zip(ops, others, strict=True)
             )
-            return _at(left, _SUM) + Markup().join(rest), _COMPARISON
+            return _element(left, _SUM) + Markup().join(rest), _COMPARISON
         case ast.IfExp(test, body, otherwise):
-            return _application("where", map(_at, (test, body, otherwise))), _POWER
+            return _application("where", map(_element, (test, body, otherwise))), _POWER
     assert isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
     return _call(node.func.id, node)
 
@@ -103,15 +104,15 @@ def _piece(node: ast.expr) -> Piece:
 def _call(name: str, call: ast.Call) -> Piece:
     if len(call.args) == 1 and not call.keywords:
         if name == "sqrt":
-            return _tag("msqrt", _at(call.args[0])), _POWER
+            return _tag("msqrt", _element(call.args[0])), _POWER
         if name in _FENCES:
-            return _fenced(_at(call.args[0]), _FENCES[name]), _ATOM
+            return _fenced(_element(call.args[0]), _FENCES[name]), _ATOM
         if name in _REDUCTIONS:
             sign = _tag("munder", _tag("mo", _REDUCTIONS[name]), _name("j"))
-            term = _at(_IndexInputs().visit(deepcopy(call.args[0])), _PRODUCT)
+            term = _element(_IndexInputs().visit(deepcopy(call.args[0])), _PRODUCT)
             return sign + term, _SUM
-    named = [_name(str(k.arg)) + _operator("=") + _at(k.value) for k in call.keywords]
-    return _application(name, [*map(_at, call.args), *named]), _POWER
+    named = [_name(str(k.arg)) + _operator("=") + _element(k.value) for k in call.keywords]
+    return _application(name, [*map(_element, call.args), *named]), _POWER
 
 
 class _IndexInputs(ast.NodeTransformer):
@@ -121,7 +122,7 @@ class _IndexInputs(ast.NodeTransformer):
         return ast.Name("x_j") if node.id == "x" else node
 
 
-def _at(node: ast.expr, least: int = _LOGIC) -> Markup:
+def _element(node: ast.expr, least: int = _LOGIC) -> Markup:
     """The node as one element, in brackets if it binds less tightly than `least`."""
     markup, rank = _piece(node)
     return _fenced(markup, "()") if rank < least else _tag("mrow", markup)

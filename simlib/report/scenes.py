@@ -146,12 +146,12 @@ def _scene(
     if pointwise is not None:
         mean = pointwise[pointwise["quantity"] == "mean_prediction"]
         heavy = bool(mean["heavy_tail"].any())
-        exact = {"x": _rounded(mean["x"], 6), "heavy": heavy}
-        return (
-            scene
-            | exact
-            | {"mean": _rounded(mean["estimate"], 4), "mcse": _rounded(mean["mcse"], 2)}
-        )
+        return scene | {
+            "x": _rounded(mean["x"], 6),
+            "heavy": heavy,
+            "mean": _rounded(mean["estimate"], 4),
+            "mcse": _rounded(mean["mcse"], 2),
+        }
     if len(outline.classes) <= 2 and len(fits) > 1:
         with np.errstate(over="ignore", invalid="ignore"):
             mcse = fits.std(axis=0, ddof=1) / np.sqrt(len(fits))

@@ -40,7 +40,7 @@ def percentage(share: float, error: float) -> str:
 
 def level(value: Any) -> str:
     """A factor's level or a parameter's value. Equal numbers read alike, as 1 and 1.0 do."""
-    if value is None or value != value:
+    if value is None or value != value:  # only NaN differs from itself
         return "none"
     if isinstance(value, Real) and not isinstance(value, bool):
         return f"{float(value):.15g}"

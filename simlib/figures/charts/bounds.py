@@ -18,9 +18,8 @@ _OBSERVED = ("estimation_quantile", "estimation_error")
 
 def bound(view: View) -> Chart:
     rows = view.rows("bound", "bound_violated", *_OBSERVED)
-    parts, argument = arguments.swept(
-        view, rows[rows[CANDIDATE].isin(view.rows("bound")[CANDIDATE])], True
-    )
+    bounded = rows[rows[CANDIDATE].isin(view.rows("bound")[CANDIDATE])]
+    parts, argument = arguments.swept(view, bounded, sizes_first=True)
     panels = []
     for name, own in parts:
         x, bounds = argument(own), of(own, "bound")
@@ -33,7 +32,7 @@ def bound(view: View) -> Chart:
         worst = floats(of(own, "bound_violated"), "estimate").max(initial=0)
         detail = f"violated in up to {percent(worst)}" if worst else "never violated"
         panels.append(
-            Panel(name, x.axis, Axis("Estimation error", True), layers, detail, x.is_names)
+            Panel(name, x.axis, Axis("Estimation error", log=True), layers, detail, x.is_names)
         )
     observed, bounds = _paired(view, parts.rows)
     lowest = number(shown(of(parts.rows, "bound")).min())
@@ -52,7 +51,8 @@ def sample_complexity(view: View) -> Chart:
     if rows.empty:
         raise NothingToDraw(f"the {_quantile(view)} of the estimation error is 0 everywhere.")
     parts = facets(rows, [CANDIDATE, *view.conditions])
-    x, y = Axis("Training rows n", True, whole=True), Axis("Estimation error to stay under", True)
+    x = Axis("Training rows n", log=True, whole=True)
+    y = Axis("Estimation error to stay under", log=True)
     panels = []
     for name, own in parts:
         layers = [

@@ -82,11 +82,8 @@ def decomposition_by_n(view: View) -> Chart:
 
 
 def _change(rows: pd.DataFrame) -> str:
-    part, start, end = (
-        lower(words_for(rows["quantity"].iloc[0])),
-        quoted(rows, 0, 2),
-        quoted(rows, -1, 2),
-    )
+    part = lower(words_for(rows["quantity"].iloc[0]))
+    start, end = quoted(rows, 0, digits=2), quoted(rows, -1, digits=2)
     return f"{part} stays at {end}" if start == end else f"{part} goes from {start} to {end}"
 
 

@@ -64,10 +64,8 @@ def _curves(view: View, verdict: pd.Series) -> list[Panel]:
     for place, ((model, params), words) in enumerate(roles.items()):
         rows = known[(known["model"] == model) & (known["params"] == params)]
         if len(rows):
-            label, (colour, marker) = (
-                f"{rows[CANDIDATE].iloc[0]} ({listed(words)})",
-                style_of(place),
-            )
+            label = f"{rows[CANDIDATE].iloc[0]} ({listed(words)})"
+            colour, marker = style_of(place)
             layers += with_theory(rows, x.of(rows), label, colour, "line", marker)
     y = risk_axis(known, "Risk on new rows")
     return [Panel("Learning curves", x.axis, y, layers)] if layers else []

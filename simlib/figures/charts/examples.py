@@ -68,7 +68,7 @@ def _split_title(view: View, examples: list[Example]) -> str:
 
 
 def _scatter_title(examples: list[Example], spreads: list[float]) -> str:
-    """A spread is the standard deviation of the fits shown, at the median input."""
+    """A spread is the median, over the inputs, of the standard deviation of the fits shown."""
     if not np.isfinite(spreads).all():
         return "Too few fits are stored to show how they scatter"
     ends = {e.name: number(spreads[at], 2) for at, e in ((0, examples[0]), (-1, examples[-1]))}

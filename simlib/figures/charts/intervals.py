@@ -7,12 +7,7 @@ from simlib.figures.choosing import best_overall
 from simlib.figures.facets import Facets, facets
 from simlib.figures.moments import ERROR_NOTE, SPREAD_NOTE, derived, spread_of
 from simlib.figures.palette import BLUE, INK, VERMILION, words_for
-from simlib.figures.series import (
-    estimates,
-    level,
-    shown,
-    zero,
-)
+from simlib.figures.series import estimates, level, shown, zero
 from simlib.figures.view import CANDIDATE, View, within
 from simlib.figures.wording import joined, percent
 

@@ -84,5 +84,5 @@ def shattering(view: View) -> Chart:
         found.append(f"{words} {'all ' * (count == setting(points[-1]))}{count}")
     x = replace(arguments.numbers("Points m", points.tolist()), log=False)
     powers = tuple((2.0**m, setting(2**m)) for m in range(int(points[0]), int(points[-1]) + 1))
-    panel = Panel("", x, Axis("Labellings that the class gives", True, ticks=powers), layers)
+    panel = Panel("", x, Axis("Labellings that the class gives", log=True, ticks=powers), layers)
     return Chart(f"Most points shattered, of those tried: {listed(found)}", [panel])

@@ -6,16 +6,8 @@ from simlib.figures.chart import Axis, Chart, Layer, NothingToDraw, Panel
 from simlib.figures.choosing import examples_of, left_out, telling_size
 from simlib.figures.facets import PANELS, facets
 from simlib.figures.palette import colour_of, words_for
-from simlib.figures.series import (
-    estimates,
-    is_heavy,
-)
-from simlib.figures.view import (
-    LOSS,
-    SIZE,
-    View,
-    of,
-)
+from simlib.figures.series import estimates, is_heavy
+from simlib.figures.view import LOSS, SIZE, View, of
 from simlib.figures.wording import joined, number
 
 

@@ -28,6 +28,7 @@ from simlib.figures.wording import aside, joined, listed, lower, number, setting
 _PEAK = 1.5
 # How many times the least risk the colours of a heat map cover.
 _SHADED = 30
+# A heat map with more rows or columns than this has no numbers on its tiles.
 _MOST_WRITTEN = 16
 
 
@@ -56,7 +57,7 @@ def heat_map(view: View) -> Chart:
     notes += [f"Each tile is a {risk}, and the frame marks the least mean of its row."]
     notes += ["The Monte Carlo errors are in the figure's CSV."]
     title = _best_title(view, pd.concat([_best_by_size(own) for _, own in parts]))
-    return Chart(title, panels, parts.common, notes + parts.notes, 1)
+    return Chart(title, panels, parts.common, notes + parts.notes, columns=1)
 
 
 def gridded(view: View, rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:

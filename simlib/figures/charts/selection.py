@@ -49,9 +49,11 @@ def selection(view: View) -> Chart:
     ]
     for quantity, label in (("optimism", "True less reported"), ("regret", "True less the best")):
         layers = [zero(), *by_quantity(view, rows, at, [quantity], "points", listed=False)]
-        panels.append(Panel(words_for(quantity), x.axis, Axis(label, None), layers, sideways=True))
+        panels.append(
+            Panel(words_for(quantity), x.axis, Axis(label, log=None), layers, sideways=True)
+        )
     notes += [*cells.notes, "Regret is measured from the oracle, which picks by the true risk."]
-    return Chart(_report_title(cells, rules), panels, joined(scope, cells.common), notes, 3)
+    return Chart(_report_title(cells, rules), panels, joined(scope, cells.common), notes, columns=3)
 
 
 def _report_title(cells: Facets, rules: list[str]) -> str:
@@ -128,7 +130,7 @@ def _widest_choice(
 
 
 def _rules(view: View, rows: pd.DataFrame) -> list[str]:
-    """Those that the rows have. The two that nobody should or could use come last."""
+    """Those that the rows have. The empirical risk and the oracle come last."""
     present = set(rows["rule"])
     rules = [rule for rule in dict.fromkeys([*view.outline.rules, "oracle"]) if rule in present]
     return sorted(rules, key=lambda rule: (rule == "oracle", rule == "empirical"))

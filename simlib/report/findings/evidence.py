@@ -75,7 +75,7 @@ class Evidence:
         )
 
     def is_ranked(self, cells: list[Cell]) -> bool:
-        """Whether the least reliable mean leads, with no heavy-tailed median below its own."""
+        """Whether some mean is sound, and no heavy-tailed median is below that of the best."""
         risks = [cell[self.risk] for cell in cells]
         best = min((risk for risk in risks if risk.sound), key=lambda r: r.value, default=None)
         return best is not None and not any(r.heavy and r.median < best.median for r in risks)
