@@ -9,7 +9,7 @@ from typing import Self
 
 QUIET_SECONDS = 2.0
 _SECONDS_BETWEEN = 0.25
-_BAR, _NAME = 20, 24
+_BAR_WIDTH, _NAME_WIDTH = 20, 24
 
 
 class ProgressLine:
@@ -47,8 +47,8 @@ class ProgressLine:
                 self.due = now + _SECONDS_BETWEEN
                 share = self.done / self.total
                 left = timedelta(seconds=round((now - self.start) * (1 - share) / share))
-                bar = "#" * int(share * _BAR)
-                self._show(f"{name[:_NAME]} [{bar:-<{_BAR}}] {share:.0%}, about {left} left")
+                bar = ("#" * int(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, "-")
+                self._show(f"{name[:_NAME_WIDTH]} [{bar}] {share:.0%}, about {left} left")
 
     def _show(self, text: str, end: str = "") -> None:
         print(f"\r{text:<{self.width}}", end=end, file=sys.stderr, flush=True)

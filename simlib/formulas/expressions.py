@@ -66,7 +66,8 @@ class Formula:
             def visit_Name(self, node: ast.Name) -> ast.expr:
                 return _parse(texts[node.id].strip()) if node.id in texts else node
 
-        return Formula(ast.unparse(Substitute().visit(_parse.__wrapped__(self.text))))
+        tree = _parse.__wrapped__(self.text)  # not the cached tree, as `visit` changes it in place
+        return Formula(ast.unparse(Substitute().visit(tree)))
 
     def calls(self, functions: Iterable[str]) -> list[ast.Call]:
         """The calls of any of these functions."""

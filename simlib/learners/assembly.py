@@ -79,7 +79,8 @@ def _built_in_class(estimator: Any) -> type[Learner] | None:
 
 
 def _checked(given: Point, parameters: dict[str, Parameter]) -> Point:
-    for name in sorted(given.keys() - parameters.keys()):
+    if unknown := given.keys() - parameters.keys():
+        name = min(unknown)
         cure = suggest(name, [*parameters, *PREPARATION, "estimator"])
         raise InputError(f"is not a parameter of this model. {cure}", (name,))
     values = {}

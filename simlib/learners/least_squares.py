@@ -38,6 +38,7 @@ class Decomposition:
 
 
 def decompose(design: Array, y: Array, intercept: bool) -> Decomposition:
+    """`design` is ``(fits, rows, columns)`` and `y` is ``(fits, rows)``."""
     fits, rows, columns = design.shape
     centre, mean = np.zeros((fits, 1, columns)), np.zeros((fits, 1, 1))
     if intercept:

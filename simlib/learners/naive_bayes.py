@@ -9,7 +9,7 @@ from simlib.arrays import Array
 from simlib.learners.adapter import Adapter
 from simlib.learners.protocol import Fitted, Point, Training
 
-_SMOOTHING = 1e-9  # times the largest input's variance, is added to every variance
+_SMOOTHING = 1e-9  # this share of the inputs' largest variance is added to every variance
 
 
 class NaiveBayes(Adapter):

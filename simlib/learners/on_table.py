@@ -55,6 +55,7 @@ class OnTable(Wrapper):
     def encode(
         self, train: Training, fit: int, others: list[Array]
     ) -> tuple[Training, list[Array]]:
+        """One fit's training set, and `others` from ``(points, 1)`` to ``(1, points, columns)``."""
         whole = train.whole
         numbers = [*others, whole.x[0]] if whole else others
         x, matrices = self.encoder.encode(train.x[fit, :, 0], [each[:, 0] for each in numbers])

@@ -88,7 +88,7 @@ class Learner(ABC):
     Attributes
     ----------
     parameters : the keys that a study may give it
-    targets : what it predicts, of numbers and classes
+    targets : what it predicts, of numbers, classes and densities
     inputs : the number of inputs that it needs, if only one number will do
     scaled_on_tables : whether ``scale`` is on by default for a table
     failure : why a fit may come out as NaN

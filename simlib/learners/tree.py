@@ -29,7 +29,7 @@ class Tree(Learner):
 
     def predict(self, train: Training, queries: Sequence[Array]) -> Fitted:
         depths = np.array([limits.ROWS if p["depth"] is None else p["depth"] for p in self.path])
-        ascending, limit = np.argsort(depths), (depths.max(), self.path[0]["min_leaf"])
+        ascending, deepest, min_leaf = np.argsort(depths), depths.max(), self.path[0]["min_leaf"]
         origin, unit = _frame(train.x)
         x, *points = (((each - origin) / unit).astype(np.float32) for each in (train.x, *queries))
         columns = np.ascontiguousarray(x.swapaxes(1, 2))
@@ -40,7 +40,7 @@ class Tree(Learner):
 
         values = [np.empty((len(x), len(depths), at.shape[1], targets.shape[2])) for at in points]
         for fit, seed in enumerate(train.seeds.tolist()):
-            tree = kernels.grow(columns[fit], order[fit], targets[fit], *limit, seed)
+            tree = kernels.grow(columns[fit], order[fit], targets[fit], deepest, min_leaf, seed)
             for at, result in zip(points, values, strict=True):
                 query = np.ascontiguousarray(query_of(at, fit))
                 kernels.descend(*tree, query, depths, ascending, result[fit])

@@ -10,6 +10,7 @@ from simlib.plan.blueprints import Part
 
 Span = tuple[int, int]
 
+# What one shard should stay within.
 SECONDS = 30
 REPLICATES = 50_000
 BYTES = 100e6

@@ -88,7 +88,7 @@ class Conditional(Synthetic):
         def density(z: Array) -> Array:
             return np.full_like(z, 0.5) if uniform else np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
 
-        # Squaring would hide a jump from -1 to 1, so the rule adapts to f² + f.
+        # Squaring would hide a jump from -1 to 1, so the rule adapts to f² + √2 f.
         def guide(z: Array) -> Array:
             f = self.mean(x_at(z))
             return f * (f + np.sqrt(2)) * density(z)

@@ -32,13 +32,13 @@ class Generated(Sampler):
             x, y = self._call(np.random.default_rng(0), _PROBE_ROWS)
             again = self._call(np.random.default_rng(0), _PROBE_ROWS)
             if y.dtype.kind == "f":
-                self._coded(y)
+                self._coded(y)  # refuses NaN, which would look like irreproducibility below
             if not (np.array_equal(x, again[0]) and np.array_equal(y, again[1])):
                 raise InputError("is not reproducible. Take every random number from its rng.")
             self.dimension = x.shape[1]
             labels = np.unique(y)
-            few_or_text = len(labels) == 2 or y.dtype.kind not in "fiu"
-            if data.task == "classification" or (data.task is None and few_or_text):
+            two_or_text = len(labels) == 2 or y.dtype.kind not in "fiu"
+            if data.task == "classification" or (data.task is None and two_or_text):
                 if not 2 <= len(labels) <= 100:
                     raise InputError(f"gives {len(labels):,} classes. Keep to between 2 and 100.")
                 self.classes = tuple(labels.tolist())

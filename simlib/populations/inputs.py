@@ -33,6 +33,7 @@ class Inputs:
                 self.mixing = self._mixing(data.correlation, variables)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+        """Random inputs, ``(*shape, inputs)``."""
         if self.mixing is None:
             return self.law.draw(rng, (*shape, self.dimension))
         z = rng.standard_normal((*shape, self.dimension)) @ self.mixing.T
@@ -65,11 +66,9 @@ class Inputs:
 
     def searched(self, names: frozenset[str]) -> list[int]:
         """The inputs along which to look for a pole of a formula with these names."""
-        if self.law.family.entropy is None:
+        if self.law.family.entropy is None or self.dimension > 100:
             return []
-        return sorted({0, *(j - 1 for j in numbered_inputs(names))})[
-            : 10 if self.dimension <= 100 else 0
-        ]
+        return sorted({0, *(j - 1 for j in numbered_inputs(names))})[:10]
 
     def along(self, moving: int, u: Array) -> Array:
         """Typical points, but for one input, which is at its quantiles `u`."""

@@ -9,7 +9,7 @@ from numpy.random.bit_generator import ISeedSequence
 
 from simlib.arrays import Array
 
-BLOCK = 50
+BLOCK = 50  # replicates
 
 
 @dataclass(frozen=True)

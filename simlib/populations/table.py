@@ -120,6 +120,7 @@ class TablePopulation(Population):
         raise InputError("is the same in all or nearly all rows. Choose another column.", (key,))
 
     def _roles(self, rng: np.random.Generator, sizes: Sizes) -> dict[str, Array]:
+        """One replicate's row numbers, for each role that `Dataset` describes."""
         n = sizes.train
         if n == self.size:
             return {"train": self._every_row}
@@ -199,9 +200,11 @@ class TablePopulation(Population):
         return related
 
     def _apart(self, numbers: Array, others: Array) -> Array:
+        """Those of `numbers` that share no group and no time with `others`."""
         return numbers[~self._related(numbers, others)]
 
     def _purged(self, numbers: Array, fit: Array, score: Array) -> Split:
+        """The split, less the training rows that share a group or a time with a scored row."""
         return fit[~self._related(numbers[fit], numbers[score])], score
 
 

@@ -66,7 +66,7 @@ def _described(folder: Path) -> list[str] | None:
     """The experiments that a manifest of simlib's names. One of a newer format is refused."""
     try:
         manifest = json.loads((folder / layout.MANIFEST).read_bytes())
-        manifest["packages"]["simlib"]
+        manifest["packages"]["simlib"]  # raises for another program's manifest
     except (OSError, ValueError, KeyError, TypeError):
         return None
     from simlib.store.manifest import read_manifest

@@ -41,6 +41,7 @@ def wire(workflow: Any, default: Path) -> Wiring:
             _clear_stale_locks(plan, folder)
             # Jobs on a cluster read the Snakefile again. They get the plan, and never the study.
             workflow.config_settings.configfiles = []
+            # The prefix "at" keeps Snakemake from reading a folder's name as a number.
             workflow.config_settings.config_args = [f"planned=at{quote(bytes(folder))}"]
     resources = workflow.resource_settings
     cores = 1
@@ -83,7 +84,8 @@ def _planned(workflow: Any, default: Path) -> tuple[Path, Plan]:
     if not workflow.is_main_process:
         for name in (lock.VARIABLE, warm.VARIABLE, paths.PROGRESS_VARIABLE):
             os.environ.pop(name, None)
-        folder = Path(unquote(settings.config["planned"][2:], errors="surrogateescape"))
+        quoted = settings.config["planned"].removeprefix("at")
+        folder = Path(unquote(quoted, errors="surrogateescape"))
         return folder, preparation.frozen_plan(folder)
     if os.environ.pop(LAUNCHED, None):
         if settings.config or settings.configfiles:

@@ -15,5 +15,5 @@ def design_of(values: Slice) -> Design[Any]:
 
 
 def build_schema() -> None:
-    """It is built on first use, which a fork can be spared."""
+    """Build pydantic's validators now, so that each forked job need not."""
     Study.model_rebuild()

@@ -17,6 +17,8 @@ _TEXT = pd.Series(["text"]).dtype  # each version of pandas has its own
 
 
 class CellColumns:
+    """Builds the rows and tables that name an experiment's cells."""
+
     def __init__(self, experiment: RiskExperiment) -> None:
         self._untouched = {label: model.params for label, model in experiment.models.items()}
         values: dict[str, list[Any]] = {}
@@ -25,8 +27,9 @@ class CellColumns:
             for name, grid in own.items():
                 values.setdefault(f"param_{name}", []).extend(grid)
         for name, grid in values.items():
-            having = (name[6:] in {**m.grids, **m.params} for m in experiment.models.values())
-            grid += [] if all(having) else [None]
+            parameter = name.removeprefix("param_")
+            if not all(parameter in m.grids | m.params for m in experiment.models.values()):
+                grid.append(None)  # a model without it leaves a gap
         self.parameters = list(values)
         self.factors = [f"vary_{name}" for name in experiment.vary]
         values |= {f"vary_{name}": list(levels) for name, levels in experiment.vary.items()}
@@ -37,12 +40,16 @@ class CellColumns:
 
     def of_point(self, label: str, point: Mapping[str, Any]) -> Row:
         given = {**point, **self._untouched[label]}
-        row = {name: self._value(name, given.get(name[6:])) for name in self.parameters}
+        row = {
+            name: self._value(name, given.get(name.removeprefix("param_")))
+            for name in self.parameters
+        }
         return {**row, "params": params_json(given)}
 
     def of_setting(self, setting: Setting) -> Row:
         labels = setting.level.labels
-        return {**{key: self._value(key, labels[key[5:]]) for key in self.factors}, "n": setting.n}
+        row = {name: self._value(name, labels[name.removeprefix("vary_")]) for name in self.factors}
+        return {**row, "n": setting.n}
 
     def rows(
         self, label: str, grid: Iterable[Mapping[str, Any]], setting: Setting, loss: str | None

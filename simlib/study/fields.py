@@ -32,8 +32,9 @@ class Section(BaseModel):
         if values is None:
             return {}
         if isinstance(values, dict) and cls.model_config["extra"] == "forbid":
-            for key in (key for key in values if key not in cls.model_fields):
-                raise InputError(f"is not a key. {suggest(key, cls.model_fields)}", (str(key),))
+            for key in values:
+                if key not in cls.model_fields:
+                    raise InputError(f"is not a key. {suggest(key, cls.model_fields)}", (str(key),))
         return values
 
 
@@ -66,7 +67,7 @@ def size(least: int, most: int) -> Any:
 
 def size_or_formula(value: Any, least: int, most: int) -> int | str:
     if grids.is_formula(value):
-        Formula(value[1:])
+        Formula(value[1:])  # raises if it cannot be parsed
         return value
     return grids.whole_number(grids.unquoted(value), least, most)
 

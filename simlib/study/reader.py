@@ -54,7 +54,7 @@ def validate(document: Document, folder: Path) -> Source:
 
 def _translate(error: ErrorDetails) -> InputError:
     key: Key = tuple(part for part in error["loc"] if "[" not in str(part))
-    if len(key) > 2 and key[2] in KINDS:
+    if len(key) > 2 and key[2] in KINDS:  # pydantic puts the kind after the experiment's name
         key = key[:2] + key[3:]
     if error["input"] is None and key:
         return InputError("is empty. Give it a value, or remove it.", key)

@@ -13,7 +13,7 @@ from simlib.tables.leaks import leaking_columns
 from simlib.tables.table import Table
 from simlib.tables.text import counted, fold, listed, quoted
 
-_RARE = 5
+_RARE = 5  # a class with fewer rows is warned of
 _IDENTIFIER = re.compile(r"(?i:(^|[ _.-])(id|uuid)$|^(id[ _.-]|index$|row$))|[a-z](Id|ID)$")
 
 

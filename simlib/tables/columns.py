@@ -13,7 +13,7 @@ from simlib.tables.numerals import Numeral, proven_marks
 from simlib.tables.sheet import Sheet
 from simlib.tables.text import quoted
 
-_FEW = 12
+_FEW = 12  # distinct values
 
 
 class Columns:

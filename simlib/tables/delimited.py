@@ -15,7 +15,7 @@ from simlib.tables.text import fold
 
 _SEPARATORS = "\t;,|"
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t ]*(?=[\r\n])', re.IGNORECASE)
-_SAMPLE = 100_000
+_SAMPLE = 100_000  # characters, from which the separator is chosen
 # What Windows and spreadsheets write. Among all known encodings, a few accents fit dozens.
 _ENCODINGS = [
     *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp932", "cp949", "gb18030", "big5"),

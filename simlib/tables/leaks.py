@@ -6,7 +6,7 @@ import pandas as pd
 from simlib.arrays import Array
 from simlib.tables.table import Table
 
-_SAMPLE = 5_000
+_MOST_ROWS = 5_000
 _LEAST_ROWS = 10
 # What a leak may leave unexplained: of the variance of ranks, and of the disagreement of classes.
 _RANK_SHARE = 0.002
@@ -16,7 +16,7 @@ _CLASS_SHARE = 0.02
 def leaking_columns(table: Table, rows: Array) -> list[str]:
     """Judge by `rows`, which hold no duplicates: any column determines a copy's target."""
     # Shuffled, so that rows tied in a column are not also sorted by the target.
-    rows = np.random.default_rng(0).permutation(rows)[:_SAMPLE]
+    rows = np.random.default_rng(0).permutation(rows)[:_MOST_ROWS]
     return [
         str(name)
         for name, column in table.features.items()

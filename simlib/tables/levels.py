@@ -72,6 +72,7 @@ class Levels:
         return self.without([v for v in self.values if str(v).lower() in _GAPS_AMONG_NUMBERS])
 
     def share(self, chosen: Any) -> float:
+        """The share of the filled rows that hold a chosen value. `chosen` flags each value."""
         return float(self.counts[np.asarray(chosen, bool)].sum() / max(self.counts.sum(), 1))
 
     def first_row(self, chosen: Any) -> int:
@@ -84,6 +85,7 @@ class Levels:
         return Levels(self.name, values, codes, (*self.gap_marks, *filter(None, marks)))
 
     def column(self, kind: Kind, values: Any, *notes: str, warning: str = "") -> Column:
+        """The column in which each distinct value is replaced by its entry in `values`."""
         spread = np.array([*values, np.nan], object if kind == "text" else float)[self.codes]
         return Column(self.name, kind, spread, notes, (warning,) if warning else (), self.gap_marks)
 
@@ -102,7 +104,9 @@ def find_levels(name: str, series: pd.Series) -> Levels:
 
 
 def _tidy(cell: Any) -> Any:
-    return tidy(cell) if isinstance(cell, str) else cell if cell == cell else ""
+    if isinstance(cell, str):
+        return tidy(cell)
+    return cell if cell == cell else ""  # only NaN differs from itself
 
 
 def _scalar(cell: Any) -> Any:
