@@ -170,6 +170,7 @@ class _Run:
             return found
 
         values = on_points("fit")
+        # true_risk is stored only for a generator, whose points carry the noise with them.
         values |= {"true_risk": values["excess_risk"], "noise": np.asarray(noise)}
         if (loss.name, "refit_risk") in self.columns:
             values["refit_risk"] = noise + on_points("refit")["excess_risk"]
@@ -180,7 +181,7 @@ class _Run:
                 None
             ]
         for name, column in values.items():
-            if (loss.name, name) in self.columns:  # true_risk is, where the noise is not known
+            if (loss.name, name) in self.columns:
                 self.columns[loss.name, name][:] = column.T
         self._tally(loss, points, np.isfinite(values["excess_risk"]), noise_variance)
 

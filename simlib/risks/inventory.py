@@ -113,7 +113,7 @@ def _wild(trial: Trial, loss: Loss) -> list[int]:
     """The grid points whose true risk is known to have no finite variance.
 
     All n inputs fall within ε with a probability of order ε^(n - 1), and a noisy polynomial of
-    degree d then has a risk of order ε^(-2d). So that risk has no variance up to n = 4d.
+    degree d then has a risk of order ε^(-2d). So that risk has no variance up to n = 4d + 1.
     """
     integration = trial.integration
     if integration is None or integration.quadrature is None or loss.name != "squared":
@@ -124,7 +124,7 @@ def _wild(trial: Trial, loss: Loss) -> list[int]:
         point
         for point, traits in enumerate(integration.traits)
         if traits.all_polynomials and traits.coefficients
-        if trial.sizes.train <= 4 * (traits.coefficients - 1)
+        if traits.degree and trial.sizes.train <= 4 * traits.degree + 1
     ]
 
 

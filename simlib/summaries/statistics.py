@@ -37,11 +37,19 @@ class Statistics:
     @classmethod
     def of_estimates(cls, estimate: Array, mcse: Array, replicates: Array, df: Any) -> "Statistics":
         """Of something that is not a mean of single replicates' values."""
-        gaps = (np.full(len(estimate), np.nan) for _ in range(4))
-        zeros = np.zeros(len(estimate))
-        mcse = np.where(np.isnan(estimate), np.nan, mcse)
-        counts = np.where(np.isnan(estimate), 0, replicates)
-        return cls(estimate, mcse, *gaps, counts, zeros > 0, zeros + df, zeros)  # type: ignore[call-arg]
+        gaps = np.full(len(estimate), np.nan)
+        return cls(
+            estimate,
+            mcse=np.where(np.isnan(estimate), np.nan, mcse),
+            sd=gaps,
+            median=gaps,
+            q05=gaps,
+            q95=gaps,
+            replicates=np.where(np.isnan(estimate), 0, replicates),
+            heavy_tail=np.zeros(len(estimate), bool),
+            df=np.zeros(len(estimate)) + df,
+            skewness=np.zeros(len(estimate)),
+        )
 
     @classmethod
     def exact(cls, values: Array, replicates: int) -> "Statistics":
