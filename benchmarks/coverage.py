@@ -54,8 +54,8 @@ def coverage(experiment: dict[str, Any], replicates: int, seeds: int) -> pd.Seri
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=60)
-    parser.add_argument("--replicates", type=int, nargs="+", default=[100, 400, 2000])
+    parser.add_argument("--seeds", type=int, default=40)
+    parser.add_argument("--replicates", type=int, nargs="+", default=[100, 1000])
     arguments = parser.parse_args()
     shares = pd.DataFrame(
         {

@@ -202,5 +202,5 @@ def _call(call: ast.Call, variables: Variables) -> Any:
 
 def _check_arguments(call: ast.Call, least: int, most: int) -> None:
     if call.keywords or not least <= len(call.args) <= most:
-        count = str(least) if least == most else f"at least {least}"
+        count = str(least) if least == most else f"from {least} to {most}"
         raise InputError(f"Give {callee(call)} {count} argument(s), without names.")
