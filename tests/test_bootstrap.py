@@ -26,7 +26,7 @@ def bootstrap(tmp_path, monkeypatch):
 
 def test_it_installs_again_only_after_a_failure_or_a_change(bootstrap, monkeypatch):
     statuses = [1, 0, 0]
-    monkeypatch.setattr("subprocess.call", lambda *_, **__: statuses.pop(0))
+    monkeypatch.setattr("subprocess.call", lambda words, **_: "pip" in words and statuses.pop(0))
     with pytest.raises(SystemExit, match="pip could not"):
         bootstrap.install("test")
     bootstrap.install("test")

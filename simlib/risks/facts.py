@@ -25,7 +25,7 @@ class Scoring:
     constants : what is the same in every replicate, for each grid point
     integration : "quadrature" if exact, "points" that a block shares, or a table's "rows"
     points : how many integration points a block shares, or 0
-    wild : the grid points whose true risk is known to have no finite variance
+    wild : the grid points whose true risk is known to have a heavy tail
     """
 
     quantities: list[Quantity]

@@ -113,7 +113,8 @@ def _wild(trial: Trial, loss: Loss) -> list[int]:
     """The grid points whose true risk is known to have no finite variance.
 
     All n inputs fall within ε with a probability of order ε^(n - 1), and a noisy polynomial of
-    degree d then has a risk of order ε^(-2d). So that risk has no variance up to n = 4d + 1.
+    degree d then has a risk of order ε^(-2d). So up to n = 6d + 1 that risk has no third
+    moment, and its mean is far from normal.
     """
     integration = trial.integration
     if integration is None or integration.quadrature is None or loss.name != "squared":
@@ -124,7 +125,7 @@ def _wild(trial: Trial, loss: Loss) -> list[int]:
         point
         for point, traits in enumerate(integration.traits)
         if traits.all_polynomials and traits.coefficients
-        if traits.degree and trial.sizes.train <= 4 * traits.degree + 1
+        if traits.degree and trial.sizes.train <= 6 * traits.degree + 1
     ]
 
 

@@ -42,7 +42,7 @@ class Picks:
 
     @property
     def is_wild(self) -> bool:
-        """Whether it mostly picks where the true risk has no finite variance."""
+        """Whether it mostly picks where the true risk is known to have a heavy tail."""
         wild = [
             np.isin(np.arange(len(m.grid)), m.facts.losses[self.loss].wild) for m in self.models
         ]
