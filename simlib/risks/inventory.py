@@ -110,7 +110,7 @@ def _measures(trial: Trial, quantities: list[Quantity]) -> list[Quantity]:
 
 
 def _wild(trial: Trial, loss: Loss) -> list[int]:
-    """The grid points whose true risk is known to have no finite variance.
+    """The grid points whose true risk is known to have a heavy tail.
 
     All n inputs fall within ε with a probability of order ε^(n - 1), and a noisy polynomial of
     degree d then has a risk of order ε^(-2d). So up to n = 6d + 1 that risk has no third
