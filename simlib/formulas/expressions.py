@@ -98,7 +98,13 @@ def _is_text(name: str, variables: Variables) -> bool:
 def _parse(text: str) -> ast.expr:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"The formula has over {MAX_CHARACTERS:,} characters. Shorten it.")
-    source = " ".join(text.split()).replace("^", "**").replace("−", "-").replace("π", "pi")
+    source = (
+        " ".join(text.split())
+        .replace("^", "**")
+        .replace("−", "-")
+        .replace("–", "-")
+        .replace("π", "pi")
+    )
     if "#" in source:
         raise InputError(f"{text} holds a #. Move the comment out of the formula.")
     try:

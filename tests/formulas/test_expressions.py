@@ -152,3 +152,7 @@ def test_arithmetic_has_the_usual_precedence(steps):
             terms[-1] *= number if operator == "*" else 1 / number
     text = "1" + "".join(f" {operator} {number}" for operator, number in steps)
     assert Formula(text).number({}) == pytest.approx(sum(terms), abs=1e-9)
+
+
+def test_a_word_processors_dash_is_a_minus():
+    assert Formula("5 – 2 − 1").number({}) == 2
