@@ -110,8 +110,7 @@ def _simulate(design: Design[Any], survey: Survey, cores: int, progress: Progres
 
 def _claims(runs: list[_Run]) -> pd.DataFrame:
     def needed(one: _Run) -> dict[str, pd.DataFrame]:
-        names = {"summary", "selection", "facts"}.intersection(layout.table_names(one.outline))
-        return {name: one.table(name) for name in names}
+        return {name: one.table(name) for name in layout.tables_for_claims(one.outline)}
 
     with one_thread():
         return typed(theory.claims([(one.design, one.outline, needed(one)) for one in runs]))

@@ -142,8 +142,8 @@ class Fitter:
         """The risks and the predictions in one pass, if the learner offers it for these losses."""
         if len(self.losses) > 1 or self.losses[0].name != "squared":
             return None
-        fused = getattr(self.learner, "squared_risks", None)
-        return fused and fused(train, [(rows.x, rows.y) for rows in scored.values()], queries)
+        pairs = [(rows.x, rows.y) for rows in scored.values()]
+        return self.learner.squared_risks(train, pairs, queries)
 
     def _blocked(self, rows: int, role: str) -> list[int]:
         """The grid points that cannot be fitted to so many rows. The log is told why."""

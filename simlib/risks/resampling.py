@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from simlib.arrays import Array
+from simlib.learners import Learner
 from simlib.populations import Dataset, Population, Rows
 from simlib.populations.protocol import Split
 from simlib.risks.fitting import Fitter
@@ -22,7 +23,7 @@ def resampled(
     if reason := _obstacle(population, train, estimator):
         fitter.note(role, "obstacle", reason)
         return {}
-    if estimator.method == "loo" and has_shortcut(fitter):
+    if estimator.method == "loo" and has_shortcut(fitter.learner, population):
         return _by_shortcut(fitter, train, seeds, estimator.interval, role)
     splits: Iterable[Split]
     if estimator.method == "loo":
@@ -39,11 +40,11 @@ def resampled(
     return {(loss, "risk"): values.sum(axis=1) / values.shape[1] for loss, values in risks.items()}
 
 
-def has_shortcut(fitter: Fitter) -> bool:
+def has_shortcut(learner: Learner, population: Population) -> bool:
     """A shortcut leaves out one row, so it is of no use where rows go in groups or in order."""
-    table = getattr(fitter.population, "table", None)
+    table = getattr(population, "table", None)
     independent = table is None or (table.groups is None and table.time is None)
-    return fitter.learner.has_shortcut and independent
+    return learner.has_shortcut and independent
 
 
 def splits_for(population: Population, dataset: Dataset, estimator: Estimator) -> list[Split]:

@@ -13,7 +13,7 @@ from simlib.populations.synthetic import Sampler
 from simlib.risks.curves import curve_of
 from simlib.risks.estimators import estimators_of, settled, sizes_of
 from simlib.risks.facts import setting_key
-from simlib.risks.fitting import NUMBERS_AT_ONCE, Fitter
+from simlib.risks.fitting import NUMBERS_AT_ONCE
 from simlib.risks.integration import Integration
 from simlib.risks.log import Log
 from simlib.risks.measures import Measures
@@ -80,7 +80,7 @@ class Trial:
             outputs = frozenset(loss.output for loss in self.losses)
             model = experiment.models[label]
             self.learner = assemble(model, self.path, population, outputs, design.folder)
-        self.shortcut = has_shortcut(Fitter(self.learner, population, self.losses))
+        self.shortcut = has_shortcut(self.learner, population)
         self.estimators = {
             name: settled(experiment, name, estimator, setting)
             for name, estimator in estimators_of(experiment, self.shortcut).items()

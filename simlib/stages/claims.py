@@ -32,5 +32,4 @@ def run(values: Slice, claims: str) -> None:
 
 
 def _tables(one: ExperimentResults) -> dict[str, pd.DataFrame]:
-    names = {"summary", "selection", "facts"}.intersection(layout.table_names(one.outline))
-    return {name: getattr(one, name) for name in names}
+    return {name: getattr(one, name) for name in layout.tables_for_claims(one.outline)}

@@ -23,6 +23,10 @@ def table_names(outline: Outline) -> list[str]:
     return [*_OF_EVERY_KIND, *risk, *["verdict"] * outline.has_verdict]
 
 
+def tables_for_claims(outline: Outline) -> list[str]:
+    return [name for name in table_names(outline) if name in ("summary", "selection", "facts")]
+
+
 def is_parquet(table: str) -> bool:
     return table in _PARQUET
 
