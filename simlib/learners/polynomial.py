@@ -9,8 +9,19 @@ from simlib.arrays import Array
 from simlib.learners import polynomial_kernels as kernels
 from simlib.learners.least_squares import HIGH_LEVERAGE
 from simlib.learners.parameters import Parameter, penalty, whole
-from simlib.learners.protocol import Fitted, Learner, Point, Prediction, Task, Training, Traits
+from simlib.learners.protocol import (
+    Fitted,
+    Learner,
+    Point,
+    Prediction,
+    Scored,
+    SquaredRisks,
+    Task,
+    Training,
+    Traits,
+)
 from simlib.learners.ridge_polynomial import RidgePolynomial
+from simlib.losses.kernels import mean_square
 
 MAX_DEGREE = 100
 
@@ -53,9 +64,9 @@ class Polynomial(Learner):
         return Fitted([{"number": self._on_path(each)} for each in values])
 
     def squared_risks(
-        self, train: Training, scored: Sequence[tuple[Array, Array]], queries: Sequence[Array]
-    ) -> tuple[list[Array], Fitted] | None:
-        recurrences, _ = self._fit(_column(train.x), train.y)
+        self, train: Training, scored: Scored, queries: Sequence[Array], leave_out: bool = False
+    ) -> SquaredRisks | None:
+        recurrences, _ = self._fit(_column(train.x), train.y, leave_out=leave_out)
         risks = [
             recurrences[:, kernels.RISK]
             if x is train.x and y is train.y
@@ -64,7 +75,8 @@ class Polynomial(Learner):
         ]
         values = [kernels.evaluate(recurrences, _column(query)) for query in queries]
         fitted = Fitted([{"number": self._on_path(each)} for each in values])
-        return [self._on_path(each) for each in risks], fitted
+        left_out = self._left_out_risks(train, recurrences) if leave_out else None
+        return SquaredRisks([self._on_path(each) for each in risks], fitted, left_out)
 
     def leave_one_out(self, train: Training) -> Prediction:
         x, y = _column(train.x), np.ascontiguousarray(train.y)
@@ -93,18 +105,29 @@ class Polynomial(Learner):
         careful = self._highest**2 / 20 if self._highest**2 > 8 * rows else 0
         return 1e-6 + 1e-9 * (rows * (1 + careful) + points) * (self._highest + 1)
 
-    def _fit(self, x: Array, y: Array, keep_basis: bool = False) -> tuple[Array, Array]:
+    def _fit(
+        self, x: Array, y: Array, keep_basis: bool = False, leave_out: bool = False
+    ) -> tuple[Array, Array]:
         """The recurrences and the basis. The fits that ended early are made again, with care."""
         (fits, rows), y = x.shape, np.ascontiguousarray(y)
-        basis = np.empty((fits if keep_basis else 1, self._highest + 1, rows))
-        recurrences = kernels.fit(x, y, basis, False)
+        basis = np.empty((fits if keep_basis else 0, self._highest + 1, rows))
+        most_leverage = HIGH_LEVERAGE if leave_out else 0.0
+        recurrences = kernels.fit(x, y, basis, False, most_leverage)
         last = recurrences[:, kernels.RISK, min(self._highest, rows - 1)]
         if len(again := np.isnan(last).nonzero()[0]):
-            redone = np.empty_like(basis[: len(again)])
-            recurrences[again] = kernels.fit(x[again], y[again], redone, True)
+            redone = np.empty((len(again), *basis.shape[1:]))
+            recurrences[again] = kernels.fit(x[again], y[again], redone, True, most_leverage)
             if keep_basis:
                 basis[again] = redone
         return recurrences, basis
+
+    def _left_out_risks(self, train: Training, recurrences: Array) -> Array:
+        """The kernel's, but for the fits that have a row to be refitted."""
+        risks = self._on_path(recurrences[:, kernels.LEFT_OUT])
+        if len(hard := np.isnan(risks[:, 0]).nonzero()[0]):
+            rest = Training(train.x[hard], train.y[hard], train.seeds[hard])
+            risks[hard] = mean_square(self.leave_one_out(rest)["number"], rest.y)
+        return risks
 
     def _on_path(self, every_degree: Array) -> Array:
         return every_degree if self._is_every_degree else every_degree.take(self._degrees, axis=1)

@@ -18,67 +18,85 @@ import numpy as np
 from simlib.arrays import Array
 from simlib.compiled import kernel
 
-# SHIFT of degree 0 is the inputs' mean. SQUARE is the sum of p_k², and RISK the empirical risk.
-SLOPE, SHIFT, DAMPING, COEFFICIENT, SQUARE, RISK = range(6)
+# SHIFT of degree 0 is the inputs' mean. SQUARE is the sum of p_k², RISK the empirical risk, and
+# LEFT_OUT that of leave-one-out.
+SLOPE, SHIFT, DAMPING, COEFFICIENT, SQUARE, RISK, LEFT_OUT = range(7)
 
 _DRIFT = 1e-13  # of p_k towards the constant, past which orthogonality counts as lost
 _BREAKDOWN = 1e-14  # a p_k this much shorter than p_1 means that the distinct inputs are used up
 
 
 @kernel
-def fit(x: Array, y: Array, basis: Array, careful: bool) -> Array:
-    """The recurrences, ``(fits, 6, degrees)``, of `x` and `y`, which are ``(fits, rows)``.
+def fit(x: Array, y: Array, basis: Array, careful: bool, most_leverage: float) -> Array:
+    """The recurrences, ``(fits, 7, degrees)``, of `x` and `y`, which are ``(fits, rows)``.
 
-    `basis` is filled with the p_k at the rows. It is ``(fits, degrees, rows)``, or ``(1, …)`` if
-    they are not wanted. A fit that is not `careful` to reorthogonalise ends where it drifts.
+    `basis` is filled with the p_k at the rows. It is ``(fits, degrees, rows)``, or ``(0, …)`` if
+    they are not wanted. A `careful` fit reorthogonalises on them; another ends where it drifts.
+    LEFT_OUT is NaN for a fit in which a row has more than `most_leverage`, so 0 asks for none.
     """
     (fits, rows), degrees = x.shape, basis.shape[1]
-    result = np.full((fits, 6, degrees), np.nan)
+    result = np.full((fits, 7, degrees), np.nan)
     t, last, before, residual = np.empty(rows), np.empty(rows), np.empty(rows), np.empty(rows)
+    slack = np.empty(rows if most_leverage else 0)  # 1 - leverage
     for f in range(fits):
-        own, centre, coefficient, moment = min(f, len(basis) - 1), 0.0, 0.0, 0.0
+        centre = coefficient = moment = 0.0
         for i in range(rows):
             centre += x[f, i] - x[f, 0]  # so that equal inputs are centred to exactly 0
             coefficient += y[f, i]
         centre, coefficient = x[f, 0] + centre / rows, coefficient / rows
         for i in range(rows):
             t[i], residual[i] = x[f, i] - centre, y[f, i]
-            before[i], last[i], basis[own, 0, i] = 0.0, 1.0, 1.0
+            before[i], last[i] = 0.0, 1.0
             moment += t[i]
-        square, slope, reached = float(rows), 0.0, 0
+        for i in range(rows if len(basis) else 0):
+            basis[f, 0, i] = 1.0
+        for i in range(len(slack)):
+            slack[i] = 1 - 1 / rows
+        square, inverse, slope, reached = float(rows), 1 / rows, 0.0, 0
         result[f, SHIFT, 0], result[f, COEFFICIENT, 0] = centre, coefficient
         result[f, SQUARE, 0] = square
         for k in range(1, min(degrees, rows)):
             length = np.sqrt(square)
-            damping, slope = length * slope, 1 / length  # so that p_(k-1) enters with length 1
-            shift = moment / square * slope
+            damping, slope = length * slope, length * inverse  # p_(k-1) enters with length 1
+            shift = moment * inverse * slope
             square = moment = projection = drift = 0.0
             for i in range(rows):
                 old, at = last[i], t[i]
                 new = (slope * at - shift) * old - damping * before[i]
                 rest = residual[i] - coefficient * old  # the residual is a degree behind
-                before[i], last[i], basis[own, k, i], residual[i] = old, new, new, rest
+                before[i], last[i], residual[i] = old, new, rest
                 square += new * new
                 moment += new * new * at
                 projection += new * rest
                 drift += new
             if careful:
                 squares = result[f, SQUARE, :k]
-                square, moment, projection = _reorthogonalise(
-                    last, basis[own], squares, t, residual
-                )
+                square, moment, projection = _reorthogonalise(last, basis[f], squares, t, residual)
+            for i in range(rows if len(basis) else 0):
+                basis[f, k, i] = last[i]
             coefficient, drifted = 0.0, not careful and drift**2 > _DRIFT**2 * square * rows
             if drifted or not square > (_BREAKDOWN**2 * result[f, SQUARE, 1] if k > 1 else 0):
                 break
-            coefficient, reached = projection / square, k
+            inverse = 1 / square
+            coefficient, reached = projection * inverse, k
             result[f, SLOPE, k], result[f, SHIFT, k], result[f, DAMPING, k] = slope, shift, damping
             result[f, COEFFICIENT, k], result[f, SQUARE, k] = coefficient, square
+            if most_leverage:
+                total = 0.0
+                for i in range(rows):
+                    slack[i] -= inverse * last[i] * last[i]
+                    total += ((residual[i] - coefficient * last[i]) / slack[i]) ** 2
+                result[f, LEFT_OUT, k] = total / rows
         total = 0.0
         for i in range(rows):
             total += (residual[i] - coefficient * last[i]) ** 2
         for k in range(reached, -1, -1):  # downwards, so that nothing is subtracted
             result[f, RISK, k] = total / rows
             total += result[f, COEFFICIENT, k] ** 2 * result[f, SQUARE, k]
+        if most_leverage:
+            result[f, LEFT_OUT, 0] = result[f, RISK, 0] / (1 - 1 / rows) ** 2
+            if not _all_above(slack, 1 - most_leverage):
+                result[f, LEFT_OUT] = np.nan
     return result
 
 
@@ -157,6 +175,14 @@ def to_fitted_values(basis: Array, recurrences: Array, y: Array, leave_out: bool
 
 
 @kernel
+def _all_above(values: Array, least: float) -> bool:
+    count = 0
+    for i in range(len(values)):
+        count += values[i] > least
+    return count == len(values)
+
+
+@kernel
 def _reorthogonalise(
     new: Array, basis: Array, squares: Array, t: Array, residual: Array
 ) -> tuple[float, float, float]:
@@ -171,7 +197,6 @@ def _reorthogonalise(
                 new[i] -= overlap * basis[earlier, i]
     square = moment = projection = 0.0
     for i in range(len(t)):
-        basis[len(squares), i] = new[i]
         square += new[i] * new[i]
         moment += new[i] * new[i] * t[i]
         projection += new[i] * residual[i]

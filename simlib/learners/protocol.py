@@ -17,6 +17,7 @@ from simlib.learners.parameters import Parameter
 Point = dict[str, Any]
 # By output: number and label are (fits, path, points); probabilities and gaussian have a last axis.
 Prediction = dict[str, Array]
+Scored = Sequence[tuple[Array, Array]]  # the x and y of each set of rows
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,22 @@ class Fitted:
 
     predictions: list[Prediction]
     problems: list[Problem] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class SquaredRisks:
+    """What one fit gives, each risk as ``(fits, path)``.
+
+    Attributes
+    ----------
+    risks : on each set of scored rows
+    fitted : the predictions for the queries
+    left_out : the risk by leave-one-out, if it was asked for
+    """
+
+    risks: list[Array]
+    fitted: Fitted
+    left_out: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -128,12 +145,9 @@ class Learner(ABC):
         raise NotImplementedError
 
     def squared_risks(
-        self, train: Training, scored: Sequence[tuple[Array, Array]], queries: Sequence[Array]
-    ) -> tuple[list[Array], Fitted] | None:
-        """If it is quicker than predicting: the mean squared error on each x and y of `scored`.
-
-        Each is ``(fits, path)``. They come with the predictions for `queries`.
-        """
+        self, train: Training, scored: Scored, queries: Sequence[Array], leave_out: bool = False
+    ) -> SquaredRisks | None:
+        """Mean squared errors without their predictions, if that is quicker."""
         return None
 
     def obstacle(self, index: int, rows: int) -> str | None:

@@ -21,36 +21,47 @@ def mean_square(predictions: Array, y: Array) -> Array:
 
 
 @kernel
-def excess_and_variance(predictions: Array, mean: Array, weights: Array) -> tuple[Array, Array]:
-    """Each replicate's weighted squared distance from the truth, and from the mean fit.
-
-    The second is scaled by m / (m - 1) for m successful replicates, so its mean over them is the
-    unbiased variance. Both are ``(replicates, path)``.
-    """
+def squared_distance(predictions: Array, mean: Array, weights: Array) -> Array:
+    """Each replicate's weighted squared distance from the truth, ``(replicates, path)``."""
     replicates, path, points = predictions.shape
-    excess = np.empty((replicates, path))
-    variance = np.empty((replicates, path))
-    centre = np.empty(points)
-    for p in range(path):
-        centre[:] = 0.0
-        successes = 0
-        for r in range(replicates):
+    result = np.empty((replicates, path))
+    for r in range(replicates):
+        for p in range(path):
             total = 0.0
             for i in range(points):
                 total += weights[i] * (predictions[r, p, i] - mean[i]) ** 2
-            excess[r, p] = total
-            if np.isfinite(total):
-                successes += 1
-                for i in range(points):
-                    centre[i] += predictions[r, p, i]
-        for i in range(points):
-            centre[i] /= successes
-        for r in range(replicates):
-            total = 0.0
+            result[r, p] = total
+    return result
+
+
+@kernel
+def variance_shares(predictions: Array, succeeded: Array, weights: Array, block: int) -> Array:
+    """Each replicate's weighted squared distance from its block's mean fit.
+
+    It is scaled by m / (m - 1) for m successful replicates, so its mean over them is the unbiased
+    variance. `succeeded` and the result are ``(replicates, path)``.
+    """
+    replicates, path, points = predictions.shape
+    result, centre = np.empty((replicates, path)), np.empty(points)
+    for first in range(0, replicates, block):
+        own, counted = predictions[first : first + block], succeeded[first : first + block]
+        for p in range(path):
+            centre[:] = 0.0
+            successes = 0
+            for r in range(len(own)):
+                if counted[r, p]:
+                    successes += 1
+                    for i in range(points):
+                        centre[i] += own[r, p, i]
             for i in range(points):
-                total += weights[i] * (predictions[r, p, i] - centre[i]) ** 2
-            variance[r, p] = total * successes / (successes - 1) if successes > 1 else np.nan
-    return excess, variance
+                centre[i] /= successes
+            unbiased = successes / (successes - 1) if successes > 1 else np.nan
+            for r in range(len(own)):
+                total = 0.0
+                for i in range(points):
+                    total += weights[i] * (own[r, p, i] - centre[i]) ** 2
+                result[first + r, p] = total * unbiased
+    return result
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Populations given by the distribution of x, and formulas for Y given x."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -14,6 +14,7 @@ from simlib.losses import Truth
 from simlib.populations import quadrature
 from simlib.populations.inputs import Inputs, input_variables, numbered_inputs, one_for_each_row
 from simlib.populations.protocol import Points, Rows
+from simlib.populations.streams import BLOCK
 from simlib.populations.synthetic import Synthetic, class_truth
 from simlib.study.data import Data
 
@@ -133,6 +134,17 @@ class Regression(Conditional):
         y = self.noise_law(x).draw(rng, (replicates, rows))
         y += self.mean(x)
         return Rows(x, y)
+
+    def sample_blocks(self, rngs: Sequence[np.random.Generator], rows: int) -> Rows:
+        """Walking the formula costs as much as a small block's arithmetic, so it is done once."""
+        if self._fixed is None or self.dimension != 1 or len(rngs) == 1:
+            return super().sample_blocks(rngs, rows)
+        x, y = np.empty((len(rngs), BLOCK, rows, 1)), np.empty((len(rngs), BLOCK, rows))
+        for block, rng in enumerate(rngs):
+            x[block] = self.x.draw(rng, (BLOCK, rows))
+            y[block] = self._fixed.draw(rng, (BLOCK, rows))
+        y += self.mean(x)
+        return Rows(x.reshape(-1, rows, 1), y.reshape(-1, rows))
 
     def truth(self, x: Array) -> Truth:
         mean, noise = np.ascontiguousarray(self.mean(x)), self.noise_law(x)

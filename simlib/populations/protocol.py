@@ -1,7 +1,7 @@
 """What a population provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -101,6 +101,10 @@ class Population(ABC):
     def draw(self, streams: Streams, sizes: Sizes) -> dict[str, Array]:
         """A whole block, as arrays that can be stored."""
 
+    def draw_joined(self, blocks: Sequence[Streams], sizes: Sizes) -> dict[str, Array]:
+        """What `draw` gives for each of these blocks, one after another."""
+        return joined([self.draw(streams, sizes) for streams in blocks])
+
     @abstractmethod
     def datasets(
         self, drawn: dict[str, Array], streams: Streams, sizes: Sizes, count: int, batch: int
@@ -121,6 +125,12 @@ class Population(ABC):
     def holdout(self, train: Rows, size: int, seed: int) -> Split:
         rows = np.arange(len(train))
         return rows[:-size], rows[-size:]
+
+
+def joined(blocks: Sequence[dict[str, Array]]) -> dict[str, Array]:
+    if len(blocks) == 1:
+        return blocks[0]
+    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
 
 @lru_cache(maxsize=2)

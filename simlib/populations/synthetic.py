@@ -1,13 +1,13 @@
 """Populations of independent rows, and those among them that know their own truth."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from simlib.arrays import Array
 from simlib.losses import Loss, Truth
-from simlib.populations.protocol import Dataset, Points, Population, Rows, Sizes
+from simlib.populations.protocol import Dataset, Points, Population, Rows, Sizes, joined
 from simlib.populations.quadrature import adapted_rule
 from simlib.populations.streams import BLOCK, Streams
 
@@ -25,11 +25,19 @@ class Sampler(Population):
     def points(self, rng: np.random.Generator, count: int) -> Points:
         """Random points on which the integral of a loss is unbiased."""
 
+    def sample_blocks(self, rngs: Sequence[np.random.Generator], rows: int) -> Rows:
+        """A block's replicates from each generator, one block after another."""
+        blocks = [self.sample(rng, BLOCK, rows) for rng in rngs]
+        return Rows(**joined([vars(block) for block in blocks]))
+
     def draw(self, streams: Streams, sizes: Sizes) -> dict[str, Array]:
+        return self.draw_joined([streams], sizes)
+
+    def draw_joined(self, blocks: Sequence[Streams], sizes: Sizes) -> dict[str, Array]:
         drawn: dict[str, Array] = {}
         for role in _ROLES:
             if count := getattr(sizes, role):
-                rows = self.sample(streams(role), BLOCK, count)
+                rows = self.sample_blocks([streams(role) for streams in blocks], count)
                 drawn |= {f"{role}_x": rows.x, f"{role}_y": rows.y}
         return drawn
 

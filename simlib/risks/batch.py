@@ -72,16 +72,20 @@ class Batch:
         if role == "minimiser" and self.trial.minimiser:
             fitter = replace(fitter, learner=self.trial.minimiser)
         seeds = self.seeds if role == "fit" else derived_seeds(self.seeds, role)
-        fits = fitter.fit(train, scored, shared | own, seeds, role)
+        leave_out = self.trial.plain_leave_one_out if role == "fit" else ()
+        fits = fitter.fit(train, scored, shared | own, seeds, role, leave_out=leave_out)
         for name, risks in fits.risks.items():
-            for loss, values in risks.items():
-                self.values[loss, f"{name}_risk"] = values
+            self.values |= {(loss, f"{name}_risk"): values for loss, values in risks.items()}
+        for name, risks in fits.left_out.items():
+            self.values |= {(loss, name): values for loss, values in risks.items()}
         for query in shared:
             self.predictions[role, query] = fits.predictions[query]
         return fits.predictions
 
     def _estimate(self, label: str, estimator: Estimator, fitted: dict[str, Prediction]) -> None:
         trial, name, method = self.trial, f"{label}_risk", estimator.method
+        if method == "loo" and ("squared", name) in self.values:
+            return  # It came with the fit.
         if method == "cp":
             self._mallows(name, fitted["train"])
         elif method in ("cv", "loo", "holdout"):

@@ -11,13 +11,14 @@ from simlib.arrays import Array
 from simlib.learners import Prediction
 from simlib.losses import Loss, VotingLoss
 from simlib.populations import Dataset, Points
+from simlib.populations.protocol import joined
 from simlib.populations.streams import BLOCK
 from simlib.risks import tallies
 from simlib.risks.batch import Batch
 from simlib.risks.curves import shown
 from simlib.risks.facts import FEW_BLOCKS, Facts, Scoring
 from simlib.risks.fitting import Fitter
-from simlib.risks.integration import excess_of
+from simlib.risks.integration import excess_of, variance_of
 from simlib.risks.log import Log
 from simlib.risks.nested import nested_scores
 from simlib.risks.quantities import value_of
@@ -46,15 +47,11 @@ def datasets_of(
 
 def joined_datasets(trial: Trial, blocks: list[Block]) -> Iterable[Dataset]:
     """Those of consecutive blocks, as if they were one."""
-    situation, (first, count, drawn) = trial.situation, blocks[0]
-    if len(blocks) > 1:
-        parts = [
-            rows or trial.population.draw(situation.streams(block), situation.sizes)
-            for block, _, rows in blocks
-        ]
-        drawn = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        count = sum(count for _, count, _ in blocks)
-    return datasets_of(trial, first, count, drawn)
+    situation, parts = trial.situation, [rows for _, _, rows in blocks if rows]
+    # The stored blocks are the first ones.
+    if rest := [situation.streams(block) for block, _, rows in blocks if not rows]:
+        parts.append(trial.population.draw_joined(rest, situation.sizes))
+    return datasets_of(trial, blocks[0][0], sum(count for _, count, _ in blocks), joined(parts))
 
 
 def joinable(trial: Trial, blocks: list[Block]) -> Iterator[list[Block]]:
@@ -151,9 +148,8 @@ class _Run:
 
     def _predicted(self, role: str, query: str) -> Prediction:
         parts = self._predictions[role, query]
-        if len(parts) == 1:
-            return parts[0]
-        return {output: np.concatenate([part[output] for part in parts]) for output in parts[0]}
+        parts[:] = [joined(parts)]
+        return parts[0]
 
     def _integrate(self, loss: Loss, points: Points) -> None:
         integration = self.trial.integration
@@ -164,18 +160,19 @@ class _Run:
         )
         correction = integration.correction(loss, points)
 
-        def on_points(role: str) -> dict[str, Array]:
-            found = excess_of(loss, self._predicted(role, query)[loss.output], points)
-            found["excess_risk"] += correction
-            return found
+        def excess(role: str) -> Array:
+            return excess_of(loss, self._predicted(role, query)[loss.output], points) + correction
 
-        values = on_points("fit")
         # true_risk is stored only for a generator, whose points carry the noise with them.
-        values |= {"true_risk": values["excess_risk"], "noise": np.asarray(noise)}
+        values = dict.fromkeys(("excess_risk", "true_risk"), excess("fit"))
+        values["noise"], succeeded = np.asarray(noise), np.isfinite(values["excess_risk"])
+        if loss.name == "squared":
+            predictions = self._predicted("fit", query)[loss.output]
+            values["variance"] = variance_of(predictions, succeeded, points)
         if (loss.name, "refit_risk") in self.columns:
-            values["refit_risk"] = noise + on_points("refit")["excess_risk"]
+            values["refit_risk"] = noise + excess("refit")
         if (loss.name, "minimiser_excess") in self.columns:
-            values["minimiser_excess"] = on_points("minimiser")["excess_risk"]
+            values["minimiser_excess"] = excess("minimiser")
         if (loss.name, "approximation_error") in self.columns:
             values["approximation_error"] = integration.approximation(loss, self.streams, points)[
                 None
@@ -183,7 +180,7 @@ class _Run:
         for name, column in values.items():
             if (loss.name, name) in self.columns:
                 self.columns[loss.name, name][:] = column.T
-        self._tally(loss, points, np.isfinite(values["excess_risk"]), noise_variance)
+        self._tally(loss, points, succeeded, noise_variance)
 
     def _tally(self, loss: Loss, points: Points, succeeded: Array, noise_variance: float) -> None:
         trial, kept = self.trial, self.outcome.tallies

@@ -11,6 +11,7 @@ import numpy as np
 
 from simlib.arrays import Array
 from simlib.learners import Fitted, Learner, Prediction, Problem, Training
+from simlib.learners.protocol import SquaredRisks
 from simlib.losses import Loss
 from simlib.losses.classes import CLIP
 from simlib.populations import Population, Rows
@@ -24,10 +25,14 @@ Risks = dict[str, Array]  # by loss, ``(fits, path)``
 
 
 class Fits(NamedTuple):
-    """The risks on each set of scored rows, and the predictions at each query."""
+    """The risks on each set of scored rows, and the predictions at each query.
+
+    `left_out` holds the risks by leave-one-out that came with the fit, by their roles.
+    """
 
     risks: dict[str, Risks]
     predictions: dict[str, Prediction]
+    left_out: dict[str, Risks]
 
 
 class SplitFits(NamedTuple):
@@ -57,13 +62,20 @@ class Fitter:
         seeds: Array,
         role: str,
         whole: Training | None = None,
+        leave_out: Sequence[str] = (),
     ) -> Fits:
-        """Everything is NaN where a fit failed or cannot be made."""
+        """Everything is NaN where a fit failed or cannot be made.
+
+        `leave_out` names the roles that would take a leave-one-out risk, if it comes cheaply.
+        """
         blocked = self._blocked(len(train), role)
         training, inputs = Training(train.x, train.y, seeds, whole), list(queries.values())
         possible = len(blocked) < len(self.learner.path)
-        if possible and (fused := self._fused(training, scored, inputs)) is not None:
-            risks, fitted = [{"squared": each} for each in fused[0]], fused[1]
+        left_out = {}
+        if possible and (fused := self._fused(training, scored, inputs, bool(leave_out))):
+            risks, fitted = [{"squared": each} for each in fused.risks], fused.fitted
+            if fused.left_out is not None:
+                left_out = {name: {"squared": fused.left_out} for name in leave_out}
         else:
             inputs = [rows.x for rows in scored.values()] + inputs
             fitted = (
@@ -80,11 +92,15 @@ class Fitter:
         )
         splits = len(seeds) // len(whole.y) if whole else 1
         self._record(sample, fitted, blocked, role, splits)
+        for name, each in left_out.items():
+            self._record(each["squared"], Fitted([]), [], name, splits=1)
         for results in (*risks, *predictions) if blocked else ():
             for values in results.values():
                 values[:, blocked] = np.nan
         return Fits(
-            dict(zip(scored, risks, strict=True)), dict(zip(queries, predictions, strict=True))
+            dict(zip(scored, risks, strict=True)),
+            dict(zip(queries, predictions, strict=True)),
+            left_out,
         )
 
     def leave_one_out(self, train: Rows, seeds: Array, role: str) -> tuple[Risks, Prediction]:
@@ -137,13 +153,14 @@ class Fitter:
             self.log.add(Incident(role, point, kind, message), self.first)
 
     def _fused(
-        self, train: Training, scored: dict[str, Rows], queries: list[Array]
-    ) -> tuple[list[Array], Fitted] | None:
+        self, train: Training, scored: dict[str, Rows], queries: list[Array], leave_out: bool
+    ) -> SquaredRisks | None:
         """The risks and the predictions in one pass, if the learner offers it for these losses."""
         if len(self.losses) > 1 or self.losses[0].name != "squared":
             return None
         pairs = [(rows.x, rows.y) for rows in scored.values()]
-        return self.learner.squared_risks(train, pairs, queries)
+        leave_out = leave_out and not _obstacles(self.learner, train.y.shape[1] - 1)
+        return self.learner.squared_risks(train, pairs, queries, leave_out)
 
     def _blocked(self, rows: int, role: str) -> list[int]:
         """The grid points that cannot be fitted to so many rows. The log is told why."""

@@ -168,22 +168,21 @@ class Integration:
         return 256 if self.known.dimension == 1 else 512
 
 
-def excess_of(loss: Loss, predictions: Array, points: Points) -> dict[str, Array]:
-    """Each replicate's excess risk and, under squared loss, its share of the block's variance.
-
-    Both are ``(replicates, path)``.
-    """
+def excess_of(loss: Loss, predictions: Array, points: Points) -> Array:
+    """Each replicate's excess risk, ``(replicates, path)``."""
     if loss.name != "squared":
-        return {"excess_risk": (loss.excess(predictions, points.truth) * points.weights).sum(-1)}
-    from simlib.losses.kernels import excess_and_variance
+        return (loss.excess(predictions, points.truth) * points.weights).sum(-1)
+    from simlib.losses.kernels import squared_distance
 
     predictions, mean = np.ascontiguousarray(predictions), np.ascontiguousarray(points.truth.mean)
-    by_block = [
-        excess_and_variance(predictions[at : at + BLOCK], mean, points.weights)
-        for at in range(0, len(predictions), BLOCK)
-    ]
-    excess, variance = map(np.concatenate, zip(*by_block, strict=True))
-    return {"excess_risk": excess + points.remainder, "variance": variance}
+    return squared_distance(predictions, mean, points.weights) + points.remainder
+
+
+def variance_of(predictions: Array, succeeded: Array, points: Points) -> Array:
+    """Each replicate's share of its block's variance under squared loss, ``(replicates, path)``."""
+    from simlib.losses.kernels import variance_shares
+
+    return variance_shares(np.ascontiguousarray(predictions), succeeded, points.weights, BLOCK)
 
 
 def variance_of_mean(terms: Array, stratified: bool) -> Array:

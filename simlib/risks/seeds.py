@@ -14,7 +14,8 @@ _LOW_BITS = 2**32 - 1
 
 def replicate_seeds(streams: Streams) -> Array:
     """A 32-bit seed for each replicate of a block."""
-    return streams("fits").integers(2**32, size=BLOCK)
+    words = streams("fits").bit_generator.random_raw(BLOCK // 2)  # `integers` is 4 times slower
+    return words.view(np.uint32).astype(np.int64)
 
 
 def derived_seeds(seeds: Array, role: str, numbers: Sequence[int] = (0,)) -> Array:

@@ -23,7 +23,7 @@ from simlib.study.design import Design
 from simlib.study.schema import RiskExperiment
 
 _NUMBERS_IN_A_BATCH = 2_000_000
-_MOST_JOINED = 4  # blocks
+_MOST_JOINED = 16  # blocks
 _MOST_TALLIED = 200  # blocks
 
 
@@ -107,6 +107,17 @@ class Trial:
         """The rows that a replicate has, which on a table may be fewer than were asked for."""
         granted = getattr(self.population, "granted", None)
         return granted(self.situation.sizes) if granted else self.situation.sizes
+
+    @cached_property
+    def plain_leave_one_out(self) -> list[str]:
+        """The risks by leave-one-out that need each replicate's mean loss and nothing more."""
+        if not self.shortcut or self.situation.setting.whole:
+            return []
+        return [
+            f"{label}_risk"
+            for label, estimator in self.estimators.items()
+            if estimator.method == "loo" and not estimator.interval
+        ]
 
     @cached_property
     def voting_points(self) -> Points | None:

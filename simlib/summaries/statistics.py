@@ -1,6 +1,6 @@
 """Means over replicates, with their Monte Carlo errors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -17,6 +17,7 @@ COLUMNS = {
     **{"replicates": "int64", "failed": "int64", "heavy_tail": "bool", "note": "str"},
     **{"df": "float64", "skewness": "float64"},
 }
+_NUMBERS_IN_CACHE = 50_000  # Each pass over more than these would wait for memory.
 
 
 @dataclass
@@ -57,6 +58,10 @@ class Statistics:
         result.sd, result.median, result.q05, result.q95 = 0 * values, values, values, values
         return result
 
+    @classmethod
+    def joined(cls, parts: Iterable["Statistics"]) -> "Statistics":
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
     def rows(self) -> Iterator[dict[str, Any]]:
         columns = {each.name: getattr(self, each.name).tolist() for each in fields(self)}
         for values in zip(*columns.values(), strict=True):
@@ -79,6 +84,13 @@ def describe(
     point_variance : the variance that one block's mean owes to its points. It is added to the
         error between replicates while the blocks are too few.
     """
+    step = max(_NUMBERS_IN_CACHE // values.shape[1], 1)
+    if len(values) > step:
+        variances = np.broadcast_to(point_variance, len(values))
+        return Statistics.joined(
+            describe(values[at : at + step], tail, shared_points, variances[at : at + step])
+            for at in range(0, len(values), step)
+        )
     ordered = np.sort(values, axis=1)  # NaN goes last
     failures = np.isnan(ordered[:, -1]).any()
     count = (~np.isnan(values)).sum(axis=1) if failures else np.full(len(values), values.shape[1])
@@ -112,6 +124,9 @@ def block_sums(values: Array) -> Array:
 
 
 def block_means(values: Array) -> Array:
+    sums, replicates = block_sums(values), values.shape[1]
+    if not np.isnan(sums).any():
+        return sums / np.minimum(replicates - np.arange(0, replicates, BLOCK), BLOCK)
     with np.errstate(all="ignore"):
         return block_sums(np.nan_to_num(values)) / block_sums(~np.isnan(values))
 

@@ -147,10 +147,12 @@ def test_the_shortcut_equals_refits(case):
 def test_fused_risks_equal_those_of_the_predictions(case):
     targets = [case.train.y, case.own[..., 0] ** 2]
     scored = list(zip([case.train.x, case.own], targets, strict=True))
-    if fused := case.learner.squared_risks(case.train, scored, [case.shared]):
-        for risks, y, prediction in zip(fused[0], targets, case.result, strict=False):
+    if fused := case.learner.squared_risks(case.train, scored, [case.shared], leave_out=True):
+        for risks, y, prediction in zip(fused.risks, targets, case.result, strict=False):
             np.testing.assert_allclose(risks, ((prediction["number"] - y[:, None]) ** 2).mean(2))
-        assert_same(case, fused[1].predictions[0], case.result[2])
+        assert_same(case, fused.fitted.predictions[0], case.result[2])
+        errors = case.learner.leave_one_out(case.train)["number"] - case.train.y[:, None]
+        np.testing.assert_allclose(fused.left_out, (errors**2).mean(2))
     assert fused or not isinstance(case.learner, Polynomial)
 
 

@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
+from simlib.learners import Training
+
 
 def exact_fit(x, y, degree, at, alpha=0):
     """By the normal equations, in enough digits to make their conditioning harmless."""
@@ -69,10 +71,23 @@ def test_the_fused_risks(learner_for, one_fit, rows, degree, noise):
     y = y if noise else np.sin(5 * x)
     train, test = one_fit(x, y), one_fit(new_x, new_y)
     scored = [(train.x, train.y), (test.x, test.y)]
-    risks, _ = learner_for("polynomial", degree=degree).squared_risks(train, scored, [])
+    risks = learner_for("polynomial", degree=degree).squared_risks(train, scored, []).risks
     errors = (exact_fit(x, y, degree, [*x, *new_x]) - [*y, *new_y]) ** 2
     expected = [errors[:rows].mean(), errors[rows:].mean()]
     np.testing.assert_allclose(np.ravel(risks), expected, rtol=1e-6, atol=1e-28)
+
+
+@pytest.mark.parametrize("degrees", [[0], [0, 1, 4], [8, 2]])
+def test_the_fused_leave_one_out_with_and_without_high_leverage(learner_for, degrees):
+    rng = np.random.default_rng(0)
+    x = np.array([rng.uniform(-1, 1, 20), rng.lognormal(0, 2, 20), np.linspace(170, 520, 20)])
+    y = rng.normal(size=x.shape)
+    learner, train = learner_for("polynomial", degree=degrees), Training(x[..., None], y, y[:, 0])
+    expected = [
+        [np.mean((exact_leave_one_out(*rows, degree) - rows[1]) ** 2) for degree in degrees]
+        for rows in zip(x, y, strict=True)
+    ]
+    np.testing.assert_allclose(learner.squared_risks(train, [], [], True).left_out, expected, 1e-6)
 
 
 def test_skewed_inputs_with_an_isolated_row(learner_for, predictions, one_fit):

@@ -12,13 +12,20 @@ def predictions():
     return values
 
 
-def test_excess_and_variance(predictions):
+def test_squared_distance(predictions):
     mean, weights = np.full(19, 1e4), np.random.default_rng(1).dirichlet(np.ones(19))
-    excess, variance = kernels.excess_and_variance(predictions, mean, weights)
-    np.testing.assert_allclose(excess, (predictions - mean) ** 2 @ weights)
-    expected = np.nanvar(predictions, axis=0, ddof=1) @ weights
-    np.testing.assert_allclose(np.nanmean(variance, axis=0), expected, rtol=1e-10)
-    assert np.argwhere(np.isnan(variance)).tolist() == [[3, 1]]
+    found = kernels.squared_distance(predictions, mean, weights)
+    np.testing.assert_allclose(found, (predictions - mean) ** 2 @ weights)
+
+
+@pytest.mark.parametrize("block", [4, 7, 50])
+def test_shares_average_to_the_variance_of_their_block(predictions, block):
+    weights = np.random.default_rng(1).dirichlet(np.ones(19))
+    shares = kernels.variance_shares(predictions, np.isfinite(predictions[..., 0]), weights, block)
+    for own in (slice(first, first + block) for first in range(0, 7, block)):
+        expected = np.nanvar(predictions[own], axis=0, ddof=1) @ weights
+        np.testing.assert_allclose(np.nanmean(shares[own], axis=0), expected, rtol=1e-10)
+    assert np.argwhere(np.isnan(shares)).tolist() == [[3, 1]]
 
 
 def test_central_sums(predictions):

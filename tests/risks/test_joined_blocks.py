@@ -33,7 +33,7 @@ def test_fitting_blocks_together_changes_no_bit(monkeypatch, keys):
 
     monkeypatch.setattr(block._Run, "__init__", counting)
     together = simlib.run(study)["sine"]
-    assert counts == [50, 150, 200, 37]
+    assert counts == [50, 350, 37]
     monkeypatch.setattr(trial, "_MOST_JOINED", 1)
     apart = simlib.run(study)["sine"]
     for name in TABLES:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from simlib.summaries.statistics import describe
+from simlib.summaries.statistics import block_means, describe
 from simlib.summaries.tails import is_heavy, pareto_shape
 
 
@@ -22,6 +22,23 @@ def test_statistics_match_pandas_with_and_without_failures():
     }
     for name, column in expected.items():
         np.testing.assert_allclose(getattr(found, name), column, rtol=1e-12, err_msg=name)
+
+
+@pytest.mark.parametrize("replicates", [120, 20_020])
+def test_a_sample_is_described_alike_alone_and_among_others(replicates):
+    values = np.random.default_rng(0).pareto(1.5, size=(5, replicates))
+    values[3, ::7], variances = np.nan, np.arange(5.0)
+    together = pd.DataFrame(describe(values, "both", True, variances).rows())
+    alone = [next(describe(values[[at]], "both", True, variances[at]).rows()) for at in range(5)]
+    pd.testing.assert_frame_equal(together, pd.DataFrame(alone), check_exact=True)
+
+
+@pytest.mark.parametrize("failed", [[], [3, 60]])
+def test_block_means_count_only_the_successes_of_a_short_last_block(failed):
+    values = np.random.default_rng(0).normal(size=(1, 120))
+    values[0, failed] = np.nan
+    expected = pd.Series(values[0]).groupby(np.arange(120) // 50).mean()
+    np.testing.assert_allclose(block_means(values)[0], expected)
 
 
 def test_a_constant_has_no_error_and_huge_values_do_not_overflow():

@@ -1,5 +1,7 @@
 """Theorems reach any experiment that meets their conditions, and notice a broken engine."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -33,13 +35,13 @@ def test_an_experiment_gets_its_claims_without_stating_any(run):
 
 
 def test_validation_on_the_training_rows_is_noticed(run, monkeypatch):
-    draw = Sampler.draw
+    draw = Sampler.draw_joined
 
-    def leaky(self, streams, sizes):
-        drawn = draw(self, streams, sizes)
+    def leaky(self, blocks, sizes):
+        drawn = draw(self, blocks, sizes)
         return drawn | {"validation_x": drawn["train_x"], "validation_y": drawn["train_y"]}
 
-    monkeypatch.setattr(Sampler, "draw", leaky)
+    monkeypatch.setattr(Sampler, "draw_joined", leaky)
     results = run(validation_size=40)
     assert not verdict(results, "validation risk is unbiased")
     assert verdict(results, "test risk is unbiased")
@@ -47,24 +49,27 @@ def test_validation_on_the_training_rows_is_noticed(run, monkeypatch):
 
 def test_repeated_validation_rows_are_noticed_by_their_variance(run, monkeypatch):
     assert verdict(run(1000, **CLASSES), "validation error has the variance")
-    sample = Sampler.draw
+    sample = Sampler.draw_joined
 
-    def repeated(self, streams, sizes):
-        drawn = sample(self, streams, sizes)
+    def repeated(self, blocks, sizes):
+        drawn = sample(self, blocks, sizes)
         keys = ("validation_x", "validation_y")
         return drawn | {key: np.repeat(drawn[key][:, :10], 5, axis=1) for key in keys}
 
-    monkeypatch.setattr(Sampler, "draw", repeated)
+    monkeypatch.setattr(Sampler, "draw_joined", repeated)
     results = run(1000, **CLASSES)
     assert not verdict(results, "validation error has the variance")
     assert verdict(results, "validation risk is unbiased")
 
 
 def test_leave_one_out_that_leaves_nothing_out_is_noticed(run, monkeypatch):
-    def leaves_all_in(self, train):
-        return self.predict(train, [train.x]).predictions[0]
+    right = Polynomial.squared_risks
 
-    monkeypatch.setattr(Polynomial, "leave_one_out", leaves_all_in)
+    def leaves_all_in(self, train, *rest):
+        empirical = right(self, train, [(train.x, train.y)], []).risks[0]
+        return replace(right(self, train, *rest), left_out=empirical)
+
+    monkeypatch.setattr(Polynomial, "squared_risks", leaves_all_in)
     assert not verdict(run(sample_sizes=[29, 30]), "at n − 1")
 
 
@@ -79,13 +84,8 @@ def test_folds_that_overlap_are_noticed(run, monkeypatch):
 
 
 def test_a_wrong_variance_is_noticed(run, monkeypatch):
-    right = kernels.excess_and_variance
-
-    def doubled(*arrays):
-        excess, variance = right(*arrays)
-        return excess, 2 * variance
-
-    monkeypatch.setattr(kernels, "excess_and_variance", doubled)
+    right = kernels.variance_shares
+    monkeypatch.setattr(kernels, "variance_shares", lambda *arguments: 2 * right(*arguments))
     assert not verdict(run(1000), "A constant fit")
 
 
