@@ -88,14 +88,12 @@ class Stored:
         return slices(len(self.grid), NUMBERS_AT_ONCE // self.replicates)
 
     def _read(self, key: str, points: slice, part: slice) -> Array:
-        if len(self.grid) * self.replicates <= _NUMBERS_KEPT or len(self._shards) == 1:
-            whole = self._kept.get(key)
-            if whole is None:
-                parts = [shard[key] for shard in self._shards]
-                whole = np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]
-                if whole.size <= _NUMBERS_KEPT:
-                    self._kept[key] = whole
-            return whole[points, part]
+        if len(self.grid) * self.replicates <= _NUMBERS_KEPT:
+            if key not in self._kept:
+                self._kept[key] = np.concatenate([shard[key] for shard in self._shards], axis=1)
+            return self._kept[key][points, part]
+        if len(self._shards) == 1:
+            return self._shards[0][key][points, part]
         start, stop, _ = part.indices(self.replicates)
         result = np.empty((len(self.grid[points]), stop - start))
         for shard, (first, end) in zip(self._shards, self._spans, strict=True):

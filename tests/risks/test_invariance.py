@@ -5,6 +5,7 @@ import pytest
 
 from simlib import summaries
 from simlib.kinds import kind_of
+from simlib.stages.archives import StoredArrays, write_arrays
 from simlib.summaries import stored
 
 MODELS = {"polynomial": {"degree": "0..3"}, "knn": {"k": [1, 5]}}
@@ -15,10 +16,10 @@ CLASSES = {
 }
 
 
-def tables_of(design, outline, spans, drawn=None):
+def tables_of(design, outline, spans, drawn=None, kept=dict):
     kind = kind_of(design.experiment)
     shards = {
-        label: [kind.simulate(design, label, *span, drawn) for span in spans]
+        label: [kept(kind.simulate(design, label, *span, drawn)) for span in spans]
         for label in outline.models
     }
     rows = pd.concat(summaries.replicate_rows(design, outline, shards), ignore_index=True)
@@ -38,6 +39,22 @@ def test_shards_stored_datasets_and_piecewise_reading_change_nothing(
     pieces = tables_of(design, outline, [(0, 50), (50, 300), (300, 430)], drawn)
     for name, table in whole.items():
         pd.testing.assert_frame_equal(table, pieces[name], check_exact=True, obj=name)
+
+
+@pytest.mark.parametrize("spans", [[(0, 11_000)], [(0, 10_000), (10_000, 11_000)]])
+def test_shards_that_are_mapped_from_files_change_nothing(design_of, monkeypatch, tmp_path, spans):
+    design, outline = design_of(
+        11_000, sample_sizes=[60], models={"polynomial": {"degree": "0..12"}}
+    )
+
+    def on_file(arrays):
+        write_arrays(arrays, path := tmp_path / f"{arrays['span'][0]}.npz")
+        return StoredArrays(path)
+
+    in_memory = tables_of(design, outline, [(0, 11_000)])
+    monkeypatch.setattr(stored, "_NUMBERS_KEPT", 0)
+    for name, table in tables_of(design, outline, spans, kept=on_file).items():
+        pd.testing.assert_frame_equal(table, in_memory[name], check_exact=True, obj=name)
 
 
 def test_a_gap_between_shards_is_never_summarised(design_of):
