@@ -32,5 +32,6 @@ rule all:
     default_target: True
     input:
         study.all_at(study.plan.published),
+        rules.write_report.output.closing,
     message:
         "The report is ready."

@@ -4,42 +4,23 @@ import json
 import shutil
 import sys
 import textwrap
-from contextlib import suppress
 from pathlib import Path
 
 from simlib.plan import paths
 from simlib.store import layout
-from simlib.store.files import atomic
 
 
 def print_closing(folder: Path) -> None:
     """The findings, what qualifies them, and where the report is."""
-    for heading, lines in _sections(folder).items():
+    for heading, lines in json.loads((folder / paths.CLOSING).read_bytes()).items():
         if lines:
             print(f"\n{heading}", *map(_item, lines), sep="\n")
-    report = folder / layout.REPORT
-    print(f"\nReport: {report}" if report.is_file() else f"\nTables: {folder}")
+    print(f"\nReport: {folder / layout.REPORT}")
 
 
 def report_time(folder: Path) -> int | None:
     report = folder / layout.REPORT
     return report.stat().st_mtime_ns if report.is_file() else None
-
-
-def _sections(folder: Path) -> dict[str, list[str]]:
-    """They are kept for as long as the report is, so a run with nothing to do reads no table."""
-    kept, written = folder / paths.CLOSING, report_time(folder)
-    with suppress(OSError, ValueError):
-        stamp, sections = json.loads(kept.read_bytes())
-        if stamp == written:
-            return sections
-    from simlib.cli.closing_lines import closing_lines
-
-    sections = closing_lines(folder)
-    if written is not None:
-        with suppress(OSError), atomic(kept) as temporary:
-            temporary.write_text(json.dumps([written, sections]))
-    return sections
 
 
 def _item(text: str) -> str:

@@ -2,15 +2,14 @@
 
 import os
 import sys
-from importlib import import_module
 from pathlib import Path
-from threading import Thread
 
 from simlib.cli.bundle import bundled
 from simlib.cli.closing import print_closing, report_time
 from simlib.cli.run_watching import Watcher
 from simlib.cli.run_workflow import command, launch
-from simlib.running import preparation, warm
+from simlib.running import handover, preparation
+from simlib.running.collector import spare_collector
 from simlib.running.faults import FULL_DISK, is_full_disk
 from simlib.running.snakefile import warm_up_early
 
@@ -36,9 +35,10 @@ def run_study(
 
 def _run(request: preparation.Request, cores: int | None, arguments: list[str]) -> int:
     folder = request.folder
-    os.environ.pop(warm.VARIABLE, None)  # It would be another run's.
-    if not arguments and report_time(folder) is None:
-        warm_up_early()
+    os.environ.pop(handover.VARIABLE, None)  # It would be another run's.
+    if not arguments:
+        warm_up_early(folder, own_group=True)
+    spare_collector()
     plan, lock = preparation.begin(request)
     try:
         for notice in preparation.notices(plan):
@@ -46,8 +46,6 @@ def _run(request: preparation.Request, cores: int | None, arguments: list[str]) 
         before = report_time(folder)
         # With arguments of its own, Snakemake speaks for itself.
         watcher = None if arguments else Watcher(plan, folder)
-        if watcher and not before:  # These imports take a second, which can pass meanwhile.
-            Thread(target=import_module, args=["simlib.cli.closing_lines"]).start()
         status = launch(command(folder, cores, arguments), lock.ticket, watcher)
         if status == 0 and (not arguments or report_time(folder) not in (before, None)):
             print_closing(folder)

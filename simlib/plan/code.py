@@ -126,9 +126,16 @@ def _imported(statements: Iterable[ast.AST]) -> Iterator[tuple[int, str]]:
         elif isinstance(node, ast.ImportFrom):
             prefix = f"{node.module}." if node.module else ""
             yield from ((node.level, prefix + alias.name) for alias in node.names)
-        elif not (isinstance(node, ast.If) and "TYPE_CHECKING" in ast.unparse(node.test)):
+        elif not _is_for_type_checkers(node):
             for field in ("body", "orelse", "finalbody", "handlers", "cases"):
                 yield from _imported(getattr(node, field, []))
+
+
+def _is_for_type_checkers(node: ast.AST) -> bool:
+    match node:
+        case ast.If(ast.Name("TYPE_CHECKING") | ast.Attribute(attr="TYPE_CHECKING")):
+            return True
+    return False
 
 
 @cache

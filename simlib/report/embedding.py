@@ -6,6 +6,7 @@ import re
 import zipfile
 import zlib
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -73,8 +74,13 @@ def fair_share(sizes: list[int], budget: int) -> int:
 
 
 def _plain(name: str, content: bytes) -> Download:
-    text = _UNSAFE.sub(lambda found: quote(found[0]).encode(), content).decode()
+    text = _UNSAFE.sub(lambda found: _escaped(found[0]), content).decode()
     return Download(f"{name}.csv", f"data:text/csv;charset=utf-8,{text}")
+
+
+@lru_cache(maxsize=1024)
+def _escaped(unsafe: bytes) -> bytes:
+    return quote(unsafe).encode()
 
 
 def _zipped(name: str, content: bytes) -> Download:

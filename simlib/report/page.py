@@ -1,6 +1,7 @@
 """The report: one HTML file that holds its figures, its data and its scripts."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.resources import files
 from itertools import chain
@@ -50,7 +51,9 @@ class Section:
 def write_report(results: Results, folder: Path, path: Path) -> None:
     """Write the report to `path`. The figures are read from the results `folder`."""
     claims = claims_of(results.claims)
-    sections = _sections(results, folder, claims)
+    with ThreadPoolExecutor(1) as beside:  # Packing leaves the interpreter free.
+        plotly = beside.submit(_plotly)
+        sections = _sections(results, folder, claims)
     explores = any(section.explorer for section in sections)
     page = (
         _environment()
@@ -60,7 +63,7 @@ def write_report(results: Results, folder: Path, path: Path) -> None:
             sections=sections,
             claims=claims,
             methods=methods_of(results),
-            plotly=_plotly() if explores else None,
+            plotly=plotly.result() if explores else None,
         )
     )
     with atomic(path) as temporary:

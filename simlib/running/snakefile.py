@@ -13,11 +13,13 @@ from urllib.parse import quote, unquote
 from simlib.errors import InputError, suggest
 from simlib.plan import paths
 from simlib.plan.jobs import Plan
-from simlib.running import lock, preparation, warm
+from simlib.running import handover, lock, preparation, warm
+from simlib.running.collector import spare_collector
 from simlib.running.cores import real_cores
 from simlib.running.faults import explain
 from simlib.running.preparation import Request
 from simlib.running.wiring import Wiring
+from simlib.store import layout
 
 # Set by `simlib run`, which has taken the lock and frozen the plan in the working directory.
 LAUNCHED = "SIMLIB_LAUNCHED"
@@ -34,6 +36,7 @@ _HOME = Path(__file__).parents[2]
 
 def wire(workflow: Any, default: Path) -> Wiring:
     """Plan the study of ``--configfile``, or else the default. Bad input ends the process."""
+    spare_collector()
     with clear_errors():
         folder, plan = _planned(workflow, default)
         if _is_running(workflow):
@@ -65,9 +68,10 @@ def warm_up(workflow: Any, run: Wiring) -> None:
         warm.start([*engine, *(f"simlib.stages.{stage}" for stage in due)], _search_path())
 
 
-def warm_up_early() -> None:
-    """For a first run, in which every stage is due: import while the study is still planned."""
-    warm.start([f"simlib.stages.{stage}" for stage in _STAGES], _search_path(), own_group=True)
+def warm_up_early(folder: Path, own_group: bool = False) -> None:
+    """In a first run every stage is due: import for them while the study is still planned."""
+    if not (folder / layout.REPORT).exists():
+        warm.start([f"simlib.stages.{stage}" for stage in _STAGES], _search_path(), own_group)
 
 
 @contextmanager
@@ -82,7 +86,7 @@ def clear_errors() -> Iterator[None]:
 def _planned(workflow: Any, default: Path) -> tuple[Path, Plan]:
     settings = workflow.config_settings
     if not workflow.is_main_process:
-        for name in (lock.VARIABLE, warm.VARIABLE, paths.PROGRESS_VARIABLE):
+        for name in (lock.VARIABLE, handover.VARIABLE, paths.PROGRESS_VARIABLE):
             os.environ.pop(name, None)
         quoted = settings.config["planned"].removeprefix("at")
         folder = Path(unquote(quoted, errors="surrogateescape"))
@@ -94,10 +98,12 @@ def _planned(workflow: Any, default: Path) -> tuple[Path, Plan]:
             )
         lock.follow_run()
         return Path(), preparation.frozen_plan(Path())
-    os.environ.pop(warm.VARIABLE, None)  # It would be another run's.
+    os.environ.pop(handover.VARIABLE, None)  # It would be another run's.
     request = _request(settings.configfiles or [default], settings.config or {})
     if not _is_running(workflow):
         return request.folder, preparation.look(request)
+    if not _uses_conda(workflow):
+        warm_up_early(request.folder)
     plan, held = preparation.begin(request)
     os.environ[lock.VARIABLE] = held.ticket
     for notice in preparation.notices(plan):

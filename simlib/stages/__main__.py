@@ -4,22 +4,23 @@ import os
 import signal
 import sys
 
-from simlib.running import lock, warm
+from simlib.running import handover, lock
 from simlib.running.cores import ONE_THREAD
 from simlib.running.faults import MARK
-from simlib.stages.job import perform
 
 
 def main(arguments: list[str]) -> int:
     os.environ.update(ONE_THREAD)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    was_taken, status = warm.hand_over(arguments, lock.follow_run())
+    was_taken, status = handover.hand_over(arguments, lock.follow_run())
     if not was_taken:
+        from simlib.stages.job import perform
+
         return perform(arguments)
     if status is None:
         print(
             f"{MARK}A {arguments[0]} job died: it was killed, ran out of memory or crashed. If "
-            f"that happens again, try fewer --cores, or {warm.SWITCH}=1 in the environment.",
+            f"that happens again, try fewer --cores, or {handover.SWITCH}=1 in the environment.",
             file=sys.stderr,
         )
     return 1 if status is None else status

@@ -1,12 +1,17 @@
-"""Write the report from the stored tables and figures."""
+"""Write the report from the stored tables and figures, and the lines that a run closes with."""
 
+import json
 from pathlib import Path
 
 from simlib.plan.blueprints import Slice
+from simlib.report.closing import closing_lines
 from simlib.report.page import write_report
+from simlib.store.files import write_text
 from simlib.store.loading import load
 
 
-def run(values: Slice, page: str) -> None:
+def run(values: Slice, page: str, closing: str) -> None:
     folder = Path(page).parent
-    write_report(load(folder), folder, Path(page))
+    results = load(folder)
+    write_report(results, folder, Path(page))
+    write_text(json.dumps(closing_lines(results)), closing)

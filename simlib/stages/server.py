@@ -1,4 +1,4 @@
-"""The process that imports once and forks for each job. `simlib.running.warm` is its other end."""
+"""The process that imports once and forks for each job. `simlib.running.warm` starts it."""
 
 import gc
 import importlib
@@ -15,8 +15,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
+from simlib.running.handover import STARTED
 from simlib.running.lock import die_after
-from simlib.running.warm import STARTED
 from simlib.stages.job import perform
 
 

@@ -2,6 +2,8 @@ import pytest
 
 import simlib
 from simlib.cli.closing import print_closing
+from simlib.plan import paths
+from simlib.stages import report
 from simlib.store import save
 
 
@@ -21,6 +23,7 @@ def test_the_closing_lines_tell_the_bad_news_too(tmp_path, capsys):
         "sample_sizes": 20,
         "risks": "empirical",
         "models": {"polynomial": {"degree": [0, 1]}, "unlucky": Unlucky},
+        "figures": [],
         "claims": {"name": "There is no noise", "quantity": "noise", "expected": 0},
     }
     with pytest.warns(UserWarning, match="unlucky gave"):
@@ -28,7 +31,7 @@ def test_the_closing_lines_tell_the_bad_news_too(tmp_path, capsys):
             {"replicates": 50, "precision": 1e-3, "experiments": {"a": experiment}}
         )
     save(results, tmp_path)
-    (tmp_path / "report.html").touch()
+    report.run({}, str(tmp_path / "report.html"), str(tmp_path / paths.CLOSING))
     print_closing(tmp_path)
     said = capsys.readouterr().out
     holds = results.claims["holds"].dropna()

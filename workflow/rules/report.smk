@@ -12,6 +12,7 @@ rule write_report:
             category="The study",
             labels={"result": "Report"},
         ),
+        closing=study.at(paths.CLOSING),
     log:
         study.log("report"),
     localrule: True
@@ -23,6 +24,7 @@ rule write_report:
         "Writing the report: {output.page}"
     shell:
         "python -Pm simlib.stages report slice={input.slice:q} log={log:q} page={output.page:q}"
+        " closing={output.closing:q}"
 
 
 rule report:

@@ -1,19 +1,17 @@
 """The findings of stored results, and what qualifies them, as lines of text."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from simlib.report.findings import findings
-from simlib.store import Results, layout, load
+from simlib.store import Results, layout
 from simlib.store.display import claims_sentence, failure_sentences
 from simlib.summaries.precision import precision_lines
 
 _FAILED_CLAIMS = 5
 
 
-def closing_lines(folder: Path) -> dict[str, list[str]]:
+def closing_lines(results: Results) -> dict[str, list[str]]:
     """By heading."""
-    results = load(folder)
     return {
         "Findings": [f"{one.experiment}: {one.text}" for one in findings(results)],
         "Claims": list(_claims(results)),
