@@ -23,7 +23,7 @@ from simlib.study.design import Design
 from simlib.study.schema import RiskExperiment
 
 _NUMBERS_IN_A_BATCH = 2_000_000
-_MOST_JOINED = 16  # blocks
+_MOST_JOINED = 8  # blocks
 _MOST_TALLIED = 200  # blocks
 
 

@@ -62,6 +62,7 @@ def simulate(
     cores: int = 1,
     progress: Progress | None = None,
 ) -> Arrays:
+    _keep_freed_memory()
     prepared = [(trial, facts_of(trial)) for trial in trials(design, part)]
     seconds = [cost_of(*each).seconds for each in prepared]
     threads = all(t.learner.releases_gil and not t.measures.functions for t, _ in prepared)
@@ -83,6 +84,14 @@ def simulate(
             progress(replicates * seconds[number] / sum(seconds))
     arrays = {name: array for shard in shards for name, array in shard.arrays().items()}
     return {"span": np.array([start, stop]), **arrays}
+
+
+def _keep_freed_memory() -> None:
+    """Or each batch would get its memory from the system anew, a page fault at a time.
+
+    glibc keeps twice the largest allocation that was ever freed, if that was within 32 MiB.
+    """
+    np.empty(31 * 2**20, np.uint8)
 
 
 def _tasks(
