@@ -118,7 +118,7 @@ def _users_model(path: list[Point], task: Task, source: Any) -> UsersModel:
 def _prepared(
     learner: Learner, population: Population, scale: bool | None, screen: int | None, leak: bool
 ) -> Learner:
-    table = getattr(population, "table", None)
+    table = population.table
     if isinstance(learner, UsersModel) and not (scale or screen):
         if table is not None and learner.is_pipeline:
             learner.present = lambda x: table.features.take(x[:, 0]).reset_index(drop=True)

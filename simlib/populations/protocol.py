@@ -4,13 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from simlib.arrays import Array
 from simlib.losses import Truth
 from simlib.populations.streams import Streams
+
+if TYPE_CHECKING:
+    from simlib.tables import Table
 
 # Positions among a replicate's training rows: those to fit on, and those to score.
 Split = tuple[Array, Array]
@@ -80,10 +83,18 @@ class Points:
 
 
 class Population(ABC):
-    """`classes` is empty where the target is a number; otherwise y holds positions in it."""
+    """Where rows come from.
+
+    Attributes
+    ----------
+    classes : empty where the target is a number; otherwise y holds positions in it
+    table, size : if the rows are a user's, their table and their number
+    """
 
     dimension: int
     classes: tuple[Any, ...] = ()
+    table: "Table | None" = None
+    size: int | None = None
 
     @property
     def input_names(self) -> list[str]:
@@ -96,6 +107,10 @@ class Population(ABC):
 
     def check(self) -> None:  # noqa: B027
         """Raise `InputError` for a fault that would otherwise show only on some rare row."""
+
+    def granted(self, sizes: Sizes) -> Sizes:
+        """The rows that a replicate gets, if it asks for these."""
+        return sizes
 
     @abstractmethod
     def draw(self, streams: Streams, sizes: Sizes) -> dict[str, Array]:
@@ -117,6 +132,11 @@ class Population(ABC):
             return list(_consecutive_folds(len(train), count))
         order = np.random.default_rng([seed, repeat]).permutation(len(train))
         return splits_of(order * count // len(order), count)
+
+    def thinned(self, train: Rows, split: Split, fraction: float, seed: int) -> Split:
+        """The split with a share of its training rows."""
+        fit, score = split
+        return fit[: max(round(fraction * len(fit)), 1)], score
 
     def leave_one_out(self, train: Rows) -> Iterator[Split]:
         rows = np.arange(len(train))

@@ -24,6 +24,9 @@ _OPTIONS = ("target", "features", "task", "groups", "time", "decimal", "sheet", 
 class TablePopulation(Population):
     """Draws rows without replacement, a replicate at a time, since groups make sizes ragged."""
 
+    table: Table
+    size: int
+
     def __init__(self, table: Table) -> None:
         self.table = table
         self.classes = table.classes

@@ -1,6 +1,7 @@
 """The fixed inputs on which fits are drawn, and the one number that is drawn of a prediction."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from simlib.learners import Prediction
 from simlib.losses import Loss
 from simlib.populations import Population, Synthetic
 from simlib.populations.synthetic import CURVE_POINTS
+
+if TYPE_CHECKING:
+    from simlib.tables import Table
 
 
 @dataclass(frozen=True)
@@ -31,16 +35,16 @@ def curve_of(population: Population, probes: Array) -> Curve | None:
     if population.interval is None:
         return None
     even = np.linspace(*population.interval, CURVE_POINTS)[:, None]
-    if not hasattr(population, "table"):
+    if population.table is None:
         return Curve(even, even)
-    values, rows = np.unique(inputs_of(population, slice(None)), return_index=True)
+    values, rows = np.unique(inputs_of(population.table, slice(None)), return_index=True)
     kept = np.unique(np.searchsorted(values, even[:, 0]).clip(max=len(values) - 1))
     return Curve(values[kept, None], rows[kept, None])
 
 
-def inputs_of(population: Population, rows: Array | slice) -> Array:
+def inputs_of(table: "Table", rows: Array | slice) -> Array:
     """The first column of a table."""
-    return population.table.features.iloc[:, 0].to_numpy(float)[rows]  # type: ignore[attr-defined]
+    return table.features.iloc[:, 0].to_numpy(float)[rows]
 
 
 def shown(prediction: Prediction, loss: Loss) -> Array:

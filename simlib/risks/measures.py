@@ -95,7 +95,7 @@ class Measures:
 
     def _add_probes(self, formula: Formula, population: Population) -> None:
         for call in formula.calls(["predict"]):
-            if hasattr(population, "table"):
+            if population.table is not None:
                 raise InputError("does not work on a table. Write it as a function, my.py:name.")
             probe = tuple(float(evaluate(argument, self.variables)) for argument in call.args)
             if len(probe) != population.dimension or not np.isfinite(probe).all():

@@ -130,7 +130,7 @@ def _tracebacks(trial: Trial, outcome: Outcome) -> list[str]:
 
 
 def _frame(population: Population, rows: Rows | None) -> pd.DataFrame:
-    table = getattr(population, "table", None)
+    table = population.table
     if table is not None:
         numbers = np.empty(0, int) if rows is None else rows.x[0, :, 0]
         frame = table.features.take(numbers).reset_index(drop=True)

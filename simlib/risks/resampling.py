@@ -42,7 +42,7 @@ def resampled(
 
 def has_shortcut(learner: Learner, population: Population) -> bool:
     """A shortcut leaves out one row, so it is of no use where rows go in groups or in order."""
-    table = getattr(population, "table", None)
+    table = population.table
     independent = table is None or (table.groups is None and table.time is None)
     return learner.has_shortcut and independent
 
@@ -58,13 +58,11 @@ def splits_for(population: Population, dataset: Dataset, estimator: Estimator) -
         splits = [split for at in repeats for split in population.folds(train, folds, seed, at)]
     if estimator.fraction == 1:
         return splits
-    if (thinned := getattr(population, "thinned", None)) is not None:
-        return [thinned(train, split, estimator.fraction, seed) for split in splits]
-    return [(fit[: max(round(estimator.fraction * len(fit)), 1)], scored) for fit, scored in splits]
+    return [population.thinned(train, split, estimator.fraction, seed) for split in splits]
 
 
 def _is_series(population: Population) -> bool:
-    return getattr(getattr(population, "table", None), "time", None) is not None
+    return population.table is not None and population.table.time is not None
 
 
 def _obstacle(population: Population, train: Rows, estimator: Estimator) -> str | None:

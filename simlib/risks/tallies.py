@@ -89,8 +89,8 @@ def example_rows(trial: Trial, train: Rows, first: int) -> dict[str, Array]:
     """The training rows of the first replicates, of which `train` starts at `first`."""
     part = np.s_[: max(_DATASETS - first, 0), :_DATASET_ROWS]
     x = train.x[part]
-    if hasattr(trial.population, "table"):
-        x = inputs_of(trial.population, x)
+    if trial.population.table is not None:
+        x = inputs_of(trial.population.table, x)
     return {"example_x": x, "example_y": train.y[part]}
 
 

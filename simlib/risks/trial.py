@@ -49,7 +49,7 @@ def situations(design: Design[RiskExperiment]) -> Iterator[Situation]:
     for number, level in enumerate(cells.levels(experiment)):
         with under("data"):
             population = population_of(experiment.data, level.variables, design.folder)
-        for setting in cells.settings(experiment, level, getattr(population, "size", None)):
+        for setting in cells.settings(experiment, level, population.size):
             yield Situation(design, setting, population, setting_key(number, setting.n))
 
 
@@ -105,8 +105,7 @@ class Trial:
     @cached_property
     def sizes(self) -> Sizes:
         """The rows that a replicate has, which on a table may be fewer than were asked for."""
-        granted = getattr(self.population, "granted", None)
-        return granted(self.situation.sizes) if granted else self.situation.sizes
+        return self.population.granted(self.situation.sizes)
 
     @cached_property
     def plain_leave_one_out(self) -> list[str]:

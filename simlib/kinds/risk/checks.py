@@ -59,7 +59,7 @@ def _check_exclusion(rule: dict | str, names: list[str], models: list[str]) -> N
 
 def check_sizes(situation: Situation) -> None:
     sizes, population = situation.sizes, situation.population
-    if (rows := getattr(population, "size", None)) is not None:
+    if (rows := population.size) is not None:
         if sizes.train > rows:
             message = f"{sizes.train:,} is more than the table's {rows:,} usable rows."
             raise InputError(f"{message} Lower it, or write all.", ("sample_sizes",))

@@ -8,7 +8,7 @@ from simlib.risks.trial import Situation, Trial
 
 
 def drawn_bytes(situation: Situation) -> float:
-    if hasattr(situation.population, "table"):
+    if situation.population.table is not None:
         return 8  # a seed
     sizes = situation.sizes
     return 8 * (sizes.train + sizes.validation + sizes.test) * (situation.population.dimension + 1)
@@ -37,7 +37,7 @@ def _fits(trial: Trial) -> list[tuple[float, int, int]]:
     """How many fits there are of so many rows, to be evaluated at so many points."""
     sizes, n, points = trial.sizes, trial.sizes.train, _shared_points(trial)
     fits: list[tuple[float, int, int]] = []
-    if (rows := getattr(trial.population, "size", None)) is not None:
+    if (rows := trial.population.size) is not None:
         points = min(rows - n, 2_000)
         fits.append((int(2 * n < rows), n, 500))
     fits.append((1 + bool(trial.measures.functions), n, n + sizes.validation + sizes.test + points))

@@ -125,7 +125,7 @@ def _outline(
     design: Design[RiskExperiment], used: list[Situation], seen: dict[str, _Seen], trial: Trial
 ) -> Outline:
     experiment, population = design.experiment, used[0].population
-    table = getattr(population, "table", None)
+    table = population.table
     risks = {
         label: each.model_dump() | {"folds": each.folds or experiment.folds}
         if each.method == "cv"
