@@ -122,7 +122,9 @@ def _seconds(design: Design[Any], survey: Survey) -> float:
 
 def _check_arguments(study: object, cores: object) -> None:
     if not isinstance(study, str | os.PathLike | Mapping):
-        raise InputError(f"The study is a {type(study).__name__}. Give a file's path or a dict.")
+        raise InputError(
+            f"The study is of type {type(study).__name__}. Give a file's path or a dict."
+        )
     if not isinstance(cores, Integral) or int(cores) < 1:
         raise InputError(f"cores is {cores!r}. Give a whole number of 1 or more.")
 

@@ -84,3 +84,8 @@ def aside(text: str) -> str:
 def lower(words: str) -> str:
     """Our own words, for the middle of a sentence."""
     return words if words.startswith("Cp") else words[:1].lower() + words[1:]
+
+
+def indefinite(words: str) -> str:
+    """With a or an before them."""
+    return f"{'an' if words[:1].lower() in 'aeio' else 'a'} {words}"

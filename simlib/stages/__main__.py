@@ -19,7 +19,7 @@ def main(arguments: list[str]) -> int:
         return perform(arguments)
     if status is None:
         print(
-            f"{MARK}A {arguments[0]} job died: it was killed, ran out of memory or crashed. If "
+            f"{MARK}One {arguments[0]} job died: it was killed, ran out of memory or crashed. If "
             f"that happens again, try fewer --cores, or {handover.SWITCH}=1 in the environment.",
             file=sys.stderr,
         )

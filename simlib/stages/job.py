@@ -66,4 +66,4 @@ def _reason(error: BaseException, stage: str, log: Path) -> str:
     if isinstance(error, InputError):
         return text
     cause = f"{type(error).__name__}: {text[:300]}"
-    return f"A {stage} job failed ({cause}). Its traceback is in {log.absolute()}"
+    return f"One {stage} job failed ({cause}). Its traceback is in {log.absolute()}"

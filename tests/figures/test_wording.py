@@ -3,7 +3,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import TextToPath
 
 from simlib.figures.lettering import FONT, fitted, width_of
-from simlib.figures.wording import digits_for, number, percent, setting, shortened
+from simlib.figures.wording import digits_for, indefinite, number, percent, setting, shortened
 
 
 @pytest.mark.parametrize(
@@ -20,6 +20,13 @@ def test_rounding_never_hides_a_difference():
     assert digits_for([0.10001, 0.10002, "text"]) == 5
     twins = ["a" * 20 + middle + "z" * 20 for middle in "12"]
     assert len(set(shortened(twins, 10).values())) == 2
+
+
+def test_the_article_suits_the_risk():
+    assert [indefinite(f"{name} risk") for name in ("empirical", "true")] == [
+        "an empirical risk",
+        "a true risk",
+    ]
 
 
 def test_widths_agree_with_matplotlibs():

@@ -67,7 +67,7 @@ def test_the_same_command_goes_on_after_every_fault(project, reference):
     with in_mid_fit(project, *fit) as (run, worker):
         os.kill(worker, signal.SIGKILL)
         (project.folder / "gate").unlink()
-        assert "A fit job died" in run.communicate()[0] and run.returncode == 1
+        assert "One fit job died" in run.communicate()[0] and run.returncode == 1
 
     with in_mid_fit(project, *whole) as (run, _):
         project.edit("0.3", "0.9")

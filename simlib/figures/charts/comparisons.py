@@ -24,7 +24,7 @@ from simlib.figures.series import (
     with_theory,
 )
 from simlib.figures.view import CANDIDATE, FAMILY, LOSS, SIZE, STEP, View, of, within
-from simlib.figures.wording import aside, joined, listed, lower
+from simlib.figures.wording import aside, indefinite, joined, listed, lower
 
 _LEADERS = "the best of each model first"
 _MOST_ROWS, _MOST_CURVES = 14, 8
@@ -154,12 +154,14 @@ def _winners(parts: Facets, scores: list[pd.DataFrame]) -> str:
     (where, rows), risk = parts.parts[0], lower(words_for(bests[0]["quantity"].iloc[0]))
     if parts.rows[CANDIDATE].nunique() == 1:
         empirical = of(rows, "empirical_risk")
-        title = f"{names[0]} has a {risk} of {quoted(bests[0])}"
+        title = f"{names[0]} has {indefinite(risk)} of {quoted(bests[0])}"
         if len(empirical) and risk != lower(words_for("empirical_risk")):
             title += f" and an empirical risk of {quoted(empirical)}"
         return title + aside(where)
     if np.ptp(floats(scores[0], "estimate")) == 0 and len(scores[0]) > 1:
-        return f"All have a {risk} of {quoted(bests[0])}{_disagreement(rows)}{aside(where)}"
+        return (
+            f"All have {indefinite(risk)} of {quoted(bests[0])}{_disagreement(rows)}{aside(where)}"
+        )
     other = next((place for place in range(len(names))[::-1] if names[place] != names[0]), None)
     if other is not None:
         elsewhere = parts.parts[other][0]

@@ -22,7 +22,7 @@ from simlib.figures.series import (
     xy,
 )
 from simlib.figures.view import CANDIDATE, LOSS, SIZE, View, of, within
-from simlib.figures.wording import aside, joined, lower
+from simlib.figures.wording import aside, indefinite, joined, lower
 
 
 def contrasted(view: View, rows: pd.DataFrame) -> tuple[Facets, list[str]]:
@@ -112,9 +112,9 @@ def _learning_title(view: View, parts: Facets) -> str:
     if len(rivals):
         worst = rivals.iloc[[int(np.argmax(floats(rivals, "estimate")))]]
         against = f"against {quoted(worst)} for {worst[CANDIDATE].iloc[0]}"
-        return f"At {large}, {late} has a {risk} of {quoted(last)}, {against}{where}"
+        return f"At {large}, {late} has {indefinite(risk)} of {quoted(last)}, {against}{where}"
     if small == large:
-        return f"{early} has a {risk} of {quoted(first)} at {small}{where}"
+        return f"{early} has {indefinite(risk)} of {quoted(first)} at {small}{where}"
     change = f"from {quoted(first)} at {small} to {quoted(last)} at {large}"
     return f"The {risk} of {early} goes {change}{where}"
 

@@ -22,7 +22,7 @@ from simlib.figures.series import (
     xy,
 )
 from simlib.figures.view import CANDIDATE, COMPLEXITY, FAMILY, RICHNESS, SIZE, STEP, View, within
-from simlib.figures.wording import aside, joined, listed, lower, number, setting
+from simlib.figures.wording import aside, indefinite, joined, listed, lower, number, setting
 
 # A peak stands this many times above the least risk on either side of it.
 _PEAK = 1.5
@@ -54,7 +54,7 @@ def heat_map(view: View) -> Chart:
     panels = [_map(view, name, own, shades) for name, own in parts]
     first = parts.parts[0][1]
     risk = lower(words_for(first["quantity"].iloc[0]))
-    notes += [f"Each tile is a {risk}, and the frame marks the least mean of its row."]
+    notes += [f"Each tile is {indefinite(risk)}, and the frame marks the least mean of its row."]
     notes += ["The Monte Carlo errors are in the figure's CSV."]
     title = _best_title(view, pd.concat([_best_by_size(own) for _, own in parts]))
     return Chart(title, panels, parts.common, notes + parts.notes, columns=1)

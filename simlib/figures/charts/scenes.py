@@ -10,7 +10,7 @@ from simlib.figures.facets import facets
 from simlib.figures.palette import words_for
 from simlib.figures.series import least, quoted
 from simlib.figures.view import CANDIDATE, SIZE, View
-from simlib.figures.wording import joined, listed, lower
+from simlib.figures.wording import indefinite, joined, listed, lower
 
 _STORED = ("examples", "example_data", "example_truth")
 _VERBS = {"Underfit": "underfits", "Best": "does best", "Overfit": "overfits"}
@@ -66,8 +66,8 @@ def ranking(examples: list[Example]) -> str:
         return listed([f"{example.name} {_VERBS[example.role]}" for example in examples])
     best = Example("", least(pd.concat([example.score for example in examples])))
     if len(examples) == 1:
-        return f"{best.name} has a {risk_of(best, ' of ')}"
-    return f"{best.name} does best, with a {risk_of(best, ' of ')}"
+        return f"{best.name} has {indefinite(risk_of(best, ' of '))}"
+    return f"{best.name} does best, with {indefinite(risk_of(best, ' of '))}"
 
 
 def _fullest(fits: pd.DataFrame, data: pd.DataFrame, examples: list[Example]) -> int:

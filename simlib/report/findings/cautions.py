@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from simlib.figures.wording import indefinite
 from simlib.report import wording
 from simlib.report.cells import grouped
 from simlib.report.findings.evidence import Evidence
@@ -30,7 +31,7 @@ def empty_cells(evidence: Evidence) -> Iterator[str]:
     risks = [cell[evidence.risk] for cell in evidence.cells]
     if not any(risk.exists or risk.failed for risk in risks):
         reason = next((f": {risk.note}" for risk in risks if risk.note), "")
-        yield f"No cell has a {evidence.risk_words}{reason}."
+        yield f"No cell has {indefinite(evidence.risk_words)}{reason}."
 
 
 def heavy_tails(evidence: Evidence) -> Iterator[str]:
