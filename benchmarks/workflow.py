@@ -1,7 +1,7 @@
 """What the workflow costs: python -m benchmarks.workflow [small course replicates cores]
 
-Times are by the clock, so run it on an idle machine with two cores or more. The exit status is 1
-if a target is missed.
+Times are by the clock, so run it on an idle machine with two cores or more. `cores` needs 6 GB
+of disk in the temporary folder. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -9,8 +9,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from itertools import count
 from pathlib import Path
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -19,7 +19,7 @@ from benchmarks.speed_studies import data_of
 from benchmarks.workflow_commands import CHECKOUT, measure, sine_study, verdict
 
 ROUNDS = 3
-_FOLDERS = count()
+FOREST = {"estimator": "sklearn.ensemble.RandomForestRegressor", "n_estimators": 20}
 
 
 def timed(name: str, folder: Path, *command: object, rounds: int = 1) -> float:
@@ -29,8 +29,15 @@ def timed(name: str, folder: Path, *command: object, rounds: int = 1) -> float:
 
 
 def from_nothing(name: str, study: Path, cores: int, *more: str) -> float:
-    out = f"out{next(_FOLDERS)}"
-    return timed(name, study.parent, "simlib", "run", study, "--out", out, "--cores", cores, *more)
+    with tempfile.TemporaryDirectory(dir=study.parent) as out:
+        command = "simlib", "run", study, "--out", out, "--cores", cores
+        return timed(name, study.parent, *command, *more)
+
+
+def by_snakemake(name: str, study: Path, cores: int) -> float:
+    with tempfile.TemporaryDirectory(dir=study.parent) as out:
+        command = "snakemake", "--cores", cores, "--snakefile", CHECKOUT / "Snakefile"
+        return timed(name, study.parent, *command, "--configfile", study, "--config", f"out={out}")
 
 
 def empty_snakefile(folder: Path) -> float:
@@ -42,8 +49,9 @@ def empty_snakefile(folder: Path) -> float:
 def small(folder: Path) -> Iterator[bool]:
     study = sine_study(folder / "small.yaml", 200, sample_sizes=[20, 50])
     empty = empty_snakefile(folder)
-    seconds = min(from_nothing("a small study", study, 2) for _ in range(ROUNDS))
-    yield verdict("A small study, in empty Snakefiles", seconds / empty, most=8)
+    for name, run in (("simlib run", from_nothing), ("snakemake", by_snakemake)):
+        seconds = min(run(name, study, 2) for _ in range(ROUNDS))
+        yield verdict(f"A small study by {name}, in empty Snakefiles", seconds / empty, most=8)
     seconds = timed("simlib --help", folder, "simlib", "--help", rounds=ROUNDS)
     yield verdict("simlib --help, in empty Snakefiles", seconds / empty, most=0.25)
 
@@ -72,15 +80,27 @@ def replicates(folder: Path) -> Iterator[bool]:
 
 
 def cores(folder: Path) -> Iterator[bool]:
-    """A pilot finds the replicates that make a minute of fitting."""
-    sizes = {"sample_sizes": [2_000]}
-    pilots = [sine_study(folder / f"pilot{n}.yaml", n, **sizes) for n in (50, 20_050)]
-    idle, busy = (from_nothing(study.stem, study, 1, "--", "fit") for study in pilots)
-    study = sine_study(folder / "minute.yaml", 50 * round(400 * 60 / (busy - idle)), **sizes)
-    one, two, eight = (from_nothing(f"--cores {n}", study, n) for n in (1, 2, 8))
-    yield verdict("Two cores, times faster than one", one / two, 1.7)
-    # The two do the same work on two cores, and differ only by the noise of the clock.
-    yield verdict("--cores 8, in times of --cores 2", eight / two, most=1.05)
+    """A minute of polynomials leaves gigabytes to aggregate, and one of a forest almost nothing."""
+    studies = {
+        "polynomials": minute_of(folder / "polynomials.yaml", 500_000),
+        "a forest": minute_of(folder / "forest.yaml", 100, models={"forest": FOREST}),
+    }
+    for name, study in studies.items():
+        one, two, eight = (from_nothing(f"{name}, --cores {n}", study, n) for n in (1, 2, 8))
+        yield verdict(f"Two cores on {name}, times faster than one", one / two, 1.7)
+        # The two do the same work on two cores, and differ only by the noise of the clock.
+        yield verdict(f"--cores 8 on {name}, in times of --cores 2", eight / two, most=1.05)
+
+
+def minute_of(path: Path, pilot: int, **keys: Any) -> Path:
+    """The study with the replicates that take a minute to fit, as judged from `pilot` of them."""
+    idle, busy = (
+        from_nothing(f"a pilot of {count:,}", sine_study(path, count, **keys), 1, "--", "fit")
+        for count in (50, 50 + pilot)
+    )
+    replicates = 50 * round(pilot / 50 * 60 / (busy - idle))
+    print(f"  a minute is {replicates:,} replicates")
+    return sine_study(path, replicates, **keys)
 
 
 PARTS = {part.__name__: part for part in (small, course, replicates, cores)}

@@ -14,6 +14,8 @@ from simlib.plan.jobs import Plan, Shard
 from simlib.store import layout
 
 _UP_TO_FITTING = ("generate", "draw_datasets", "fit", "fit_shard")
+_PASSES = 3  # for the replicates, the summary and the selection
+_WORTH_THREADS = 50e6  # bytes
 _BASE_MB = 1000
 _BASE_MINUTES = 10
 _SLACK = 10  # times the estimate, which knows little of a user's model or of the node
@@ -24,7 +26,7 @@ class Wiring:
 
     Parameters
     ----------
-    cores : those that fit jobs share
+    cores : those that the jobs share
     is_shown : whether the jobs are only to be drawn or listed, as by --rulegraph
     forced : gives the set of rules that must run
     """
@@ -142,6 +144,11 @@ class Wiring:
 
     def fit_minutes(self, wildcards: Any, attempt: int) -> int:
         return _minutes(self.fit_seconds(wildcards), attempt)
+
+    def summary_threads(self, wildcards: Any) -> int:
+        """A thread for each pass over the shards, where they are large enough to hold up a run."""
+        is_large = self._stored_bytes(wildcards.experiment) > _WORTH_THREADS
+        return min(self._cores, _PASSES) if is_large else 1
 
     def summary_mb(self, wildcards: Any, attempt: int) -> int:
         return _megabytes(self._stored_bytes(wildcards.experiment), attempt)

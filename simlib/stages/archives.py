@@ -1,6 +1,7 @@
 """Named arrays in .npz files."""
 
 import struct
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
@@ -81,11 +82,12 @@ class StoredArrays(Mapping[str, Array]):
     @contextmanager
     def _archive(self) -> Iterator[ZipFile]:
         try:
-            yield _opened(self.path)
+            yield _opened(self.path, threading.get_ident())
         except (BadZipFile, EOFError, ValueError):
             raise InputError(f"{self.path.absolute()} is damaged. Delete it.") from None
 
 
 @lru_cache(maxsize=_OPEN_FILES)
-def _opened(path: Path) -> ZipFile:
+def _opened(path: Path, thread: int) -> ZipFile:
+    """Each thread has its own, since a `ZipFile` does not promise that they can share one."""
     return ZipFile(path)

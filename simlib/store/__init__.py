@@ -10,27 +10,17 @@ if TYPE_CHECKING:
     from simlib.store.delimited import read_csv as read_csv
     from simlib.store.delimited import write_csv as write_csv
     from simlib.store.files import atomic as atomic
-    from simlib.store.layout import table_files as table_files
     from simlib.store.loading import load as load
-    from simlib.store.loading import load_experiment as load_experiment
-    from simlib.store.manifest import write_manifest as write_manifest
     from simlib.store.results import ExperimentResults as ExperimentResults
     from simlib.store.results import Results as Results
     from simlib.store.saving import save as save
-    from simlib.store.saving import write_experiment as write_experiment
-    from simlib.store.saving import write_verdict as write_verdict
-    from simlib.store.study_file import plain_study as plain_study
-    from simlib.store.study_file import write_study as write_study
 
 _MODULES = {
     "delimited": ("read_csv", "write_csv"),
     "files": ("atomic",),
-    "layout": ("table_files",),
-    "loading": ("load", "load_experiment"),
-    "manifest": ("write_manifest",),
+    "loading": ("load",),
     "results": ("ExperimentResults", "Results"),
-    "saving": ("save", "write_experiment", "write_verdict"),
-    "study_file": ("plain_study", "write_study"),
+    "saving": ("save",),
 }
 
 

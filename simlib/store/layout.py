@@ -36,5 +36,5 @@ def file_of(table: str) -> str:
 
 
 def table_files(outline: Outline) -> list[str]:
-    """Every file that `write_experiment` puts in the experiment's folder."""
+    """Every file that aggregation puts in the experiment's folder."""
     return [*map(file_of, table_names(outline)), *[VERDICT] * outline.has_verdict, OUTLINE]

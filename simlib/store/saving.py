@@ -14,20 +14,18 @@ from simlib.store.results import Results
 from simlib.store.study_file import write_study
 
 
-def write_experiment(
-    folder: str | Path,
-    outline: Outline,
-    tables: Mapping[str, pd.DataFrame],
-    replicate_rows: Iterable[pd.DataFrame],
-) -> None:
-    """Write each of `layout.table_files` into the experiment's own folder."""
-    folder = Path(folder)
+def write_replicates(folder: Path, pieces: Iterable[pd.DataFrame]) -> None:
+    write_parquet(pieces, folder / layout.file_of("replicates"))
+
+
+def write_tables(folder: Path, outline: Outline, tables: Mapping[str, pd.DataFrame]) -> None:
+    """Write the rest of `layout.table_files` into the experiment's own folder."""
     for name in layout.table_names(outline):
         path = folder / layout.file_of(name)
-        if layout.is_parquet(name):
-            write_parquet(replicate_rows if name == "replicates" else [tables[name]], path)
-        else:
+        if not layout.is_parquet(name):
             write_csv(tables[name], path)
+        elif name != "replicates":
+            write_parquet([tables[name]], path)
     if outline.has_verdict:
         write_verdict(tables["verdict"], folder / layout.VERDICT)
     write_json(outline.to_dict(), folder / layout.OUTLINE)
@@ -44,7 +42,8 @@ def save(results: Results, folder: str | Path) -> None:
     folder = Path(folder)
     for name, one in results.items():
         tables = {table: getattr(one, table) for table in layout.table_names(one.outline)}
-        write_experiment(folder / name, one.outline, tables, [one.replicates])
+        write_replicates(folder / name, [one.replicates])
+        write_tables(folder / name, one.outline, tables)
     if verdicts := [one.verdict for one in results.values() if one.outline.has_verdict]:
         write_verdict(verdicts[0], folder / layout.VERDICT)
     write_csv(results.claims, folder / layout.CLAIMS)

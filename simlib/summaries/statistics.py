@@ -17,7 +17,7 @@ COLUMNS = {
     **{"replicates": "int64", "failed": "int64", "heavy_tail": "bool", "note": "str"},
     **{"df": "float64", "skewness": "float64"},
 }
-_NUMBERS_IN_CACHE = 50_000  # Each pass over more than these would wait for memory.
+_NUMBERS_IN_CACHE = 1_000 * BLOCK  # Each pass over more than these would wait for memory.
 
 
 @dataclass
@@ -99,18 +99,15 @@ def describe(
         mean = (np.nansum(values, axis=1) if failures else values.sum(axis=1)) / count
         mean = np.where(low == high, low, mean)
         unit = np.where(high > low, high - low, 1.0)  # so that no power overflows
-        deviations = values - mean[:, None]
-        deviations *= 1 / unit[:, None]
-        if failures:
-            np.nan_to_num(deviations, copy=False)
-        squares, skewness = _moments(deviations)
+        squares, skewness = _moments(_deviations(values, mean, unit, failures))
         sd = np.where(count > 1, unit * np.sqrt(squares / (count - 1)), np.nan)
         mcse, df = sd / np.sqrt(count), np.where(count > 0, count - 1.0, np.nan)
         if shared_points:
             sizes = block_sums(~np.isnan(values))
             blocks = (sizes > 0).sum(axis=1)
             within = np.sqrt(mcse**2 + point_variance * (sizes**2).sum(axis=1) / count**2)
-            squares, of_blocks = _moments(block_sums(deviations))
+            sums = map(block_sums, _deviations(values, mean, unit, failures))
+            squares, of_blocks = _moments(sums)
             between = unit * np.sqrt(squares * blocks / (blocks - 1)) / count
             enough = blocks >= FEW_BLOCKS
             mcse = np.where(enough, between * widening(blocks - 1), within)
@@ -147,12 +144,23 @@ def quantiles(ordered: Array, count: Array, levels: Any) -> Array:
     return lower + (places - below) * (upper - lower)
 
 
-def _moments(deviations: Array) -> tuple[Array, Array]:
-    """The sum of squares, and the skewness of the sum of so many independent terms."""
-    squares = deviations * deviations
-    total = squares.sum(axis=1)
-    squares *= deviations
-    return total, np.where(total > 0, squares.sum(axis=1) / total**1.5, 0.0)
+def _deviations(values: Array, mean: Array, unit: Array, failures: bool) -> Iterator[Array]:
+    """From the mean, in units, for some whole blocks at a time. That of a failure is 0."""
+    for first in range(0, values.shape[1], _NUMBERS_IN_CACHE):
+        deviations = values[:, first : first + _NUMBERS_IN_CACHE] - mean[:, None]
+        deviations *= 1 / unit[:, None]
+        yield np.nan_to_num(deviations, copy=False) if failures else deviations
+
+
+def _moments(pieces: Iterable[Array]) -> tuple[Array, Array]:
+    """The sum of squares, and the skewness of the sum of so many independent deviations."""
+    squares = cubes = np.zeros(1)
+    for deviations in pieces:
+        powers = np.square(deviations)
+        squares = squares + powers.sum(axis=1)
+        powers *= deviations
+        cubes = cubes + powers.sum(axis=1)
+    return squares, np.where(squares > 0, cubes / squares**1.5, 0.0)
 
 
 def _is_heavy(ascending: Array, tail: str) -> bool:

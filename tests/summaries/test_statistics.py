@@ -7,8 +7,9 @@ from simlib.summaries.statistics import block_means, describe
 from simlib.summaries.tails import is_heavy, pareto_shape
 
 
-def test_statistics_match_pandas_with_and_without_failures():
-    values = np.random.default_rng(0).gamma(2, size=(3, 333))
+@pytest.mark.parametrize("replicates", [333, 120_003])
+def test_statistics_match_pandas_with_and_without_failures(replicates):
+    values = np.random.default_rng(0).gamma(2, size=(3, replicates))
     values[1, ::7], values[2] = np.nan, np.nan
     found, frame = describe(values), pd.DataFrame(values.T)
     expected = {
@@ -22,6 +23,8 @@ def test_statistics_match_pandas_with_and_without_failures():
     }
     for name, column in expected.items():
         np.testing.assert_allclose(getattr(found, name), column, rtol=1e-12, err_msg=name)
+    of_the_mean = stats.skew(values[:2], axis=1, nan_policy="omit") / np.sqrt(frame.count()[:2])
+    np.testing.assert_allclose(found.skewness[:2], of_the_mean, rtol=1e-9)
 
 
 @pytest.mark.parametrize("replicates", [120, 20_020])
@@ -47,11 +50,12 @@ def test_a_constant_has_no_error_and_huge_values_do_not_overflow():
     assert found.sd[1] == pytest.approx(1e200)
 
 
-def test_shared_points_give_students_interval_between_blocks():
+@pytest.mark.parametrize("count", [10, 2_345])
+def test_shared_points_give_students_interval_between_blocks(count):
     rng = np.random.default_rng(1)
-    blocks = rng.normal(size=(10, 1)) + rng.normal(size=(10, 50))
+    blocks = rng.normal(size=(count, 1)) + rng.normal(size=(count, 50))
     found, means = describe(blocks.reshape(1, -1), shared_points=True), blocks.mean(axis=1)
-    low, high = stats.t.interval(0.95, 9, means.mean(), stats.sem(means))
+    low, high = stats.t.interval(0.95, count - 1, means.mean(), stats.sem(means))
     assert 2 * stats.norm.ppf(0.975) * found.mcse[0] == pytest.approx(high - low)
 
 

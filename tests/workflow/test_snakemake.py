@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import simlib
+from simlib.running.cores import real_cores
 
 AFTER_TABLES = {"check_claims": 1, "draw_figure": 1, "write_report": 1, "all": 1}
 
@@ -33,6 +34,14 @@ def test_fit_reads_the_stored_datasets_and_a_stage_can_be_forced(finished):
     output = finished.snakemake("aggregate", "--cores", "2", "--forcerun", "fit")
     assert finished.jobs(output)["fit_shard"] == 6 and "draw_figure" not in finished.jobs(output)
     assert (simlib.load(finished.results)["sine"].replicates["empirical_risk"] == 0).all()
+
+
+def test_summarising_on_several_threads_changes_no_byte(finished):
+    before = finished.tables()
+    forced = "--forcerun", "summarise_risk", "--set-threads", "summarise_risk=3"
+    output = finished.snakemake("aggregate", "--printshellcmds", *forced, "--cores", "3")
+    assert f"summary.csv' threads={min(real_cores(), 3)}" in output
+    assert finished.tables() == before
 
 
 def test_a_second_run_does_nothing(reference):

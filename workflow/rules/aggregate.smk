@@ -23,6 +23,7 @@ for rule_name, experiments in study.layouts.items():
             experiment=study.named(experiments),
         conda:
             "../envs/simlib.yaml"
+        threads: study.summary_threads
         resources:
             mem_mb=study.summary_mb,
             runtime=study.summary_minutes,
@@ -30,7 +31,7 @@ for rule_name, experiments in study.layouts.items():
             digest=study.digest(paths.TABLES_SLICE),
         shell:
             "python -Pm simlib.stages aggregate slice={input.slice:q} log={log:q}"
-            " summary={output.summary:q}"
+            " summary={output.summary:q} threads={threads}"
 
 
 rule check_claims:

@@ -159,9 +159,8 @@ def _winners(parts: Facets, scores: list[pd.DataFrame]) -> str:
             title += f" and an empirical risk of {quoted(empirical)}"
         return title + aside(where)
     if np.ptp(floats(scores[0], "estimate")) == 0 and len(scores[0]) > 1:
-        return (
-            f"All have {indefinite(risk)} of {quoted(bests[0])}{_disagreement(rows)}{aside(where)}"
-        )
+        title = f"All have {indefinite(risk)} of {quoted(bests[0])}"
+        return title + _disagreement(rows) + aside(where)
     other = next((place for place in range(len(names))[::-1] if names[place] != names[0]), None)
     if other is not None:
         elsewhere = parts.parts[other][0]
