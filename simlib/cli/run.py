@@ -8,7 +8,7 @@ from simlib.cli.bundle import bundled
 from simlib.cli.closing import print_closing, report_time
 from simlib.cli.run_watching import Watcher
 from simlib.cli.run_workflow import command, launch
-from simlib.running import handover, preparation
+from simlib.running import handover, preparation, warm
 from simlib.running.collector import spare_collector
 from simlib.running.faults import FULL_DISK, is_full_disk
 from simlib.running.snakefile import warm_up_early
@@ -41,6 +41,7 @@ def _run(request: preparation.Request, cores: int | None, arguments: list[str]) 
     spare_collector()
     plan, lock = preparation.begin(request)
     try:
+        warm.expect(plan.blueprints.imports)
         for notice in preparation.notices(plan):
             print(notice, file=sys.stderr if arguments else sys.stdout, flush=True)
         before = report_time(folder)

@@ -14,12 +14,16 @@ Progress = Callable[[float], None]
 
 @dataclass(frozen=True)
 class Cost:
-    """Of one replicate of a part, over all its settings. `memory` is a worker's, in bytes."""
+    """Of one replicate of a part, over all its settings. `memory` is a worker's, in bytes.
+
+    `is_guess` says that it runs a user's model, which may be far slower than `seconds`.
+    """
 
     fits: float
     seconds: float
     stored_bytes: float
     memory: float = 0.0
+    is_guess: bool = False
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,8 @@ class Adapter(Learner):
         with _own_random_state(), unchecked, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             for fit in range(len(train.y)):
-                points = np.concatenate([query_of(query, fit) for query in queries])
+                own = [query_of(query, fit) for query in queries]
+                points = own[0] if len(own) == 1 else np.concatenate(own)
                 for index, prototype in enumerate(prototypes):
                     try:
                         model = self._fit(prototype, train, fit)
@@ -169,8 +170,19 @@ class Prototype:
             raise self.error.with_traceback(None)
         for offset, owner in enumerate(self._seeded):
             owner.random_state = (seed + 104_729 * offset) % 2**32
-        _seed_globally(seed)
-        return copy.deepcopy(self.model)
+        if not self._is_flat:
+            _seed_globally(seed)
+            return copy.deepcopy(self.model)
+        np.random.seed(seed)  # noqa: NPY002  Python's own generator is none of scikit-learn's.
+        model = object.__new__(type(self.model))
+        vars(model).update(vars(self.model))
+        return model
+
+    @cached_property
+    def _is_flat(self) -> bool:
+        """Whether it is scikit-learn's, and holds no function or anything that a fit may alter."""
+        plain = (type(None), bool, int, float, str)
+        return self.is_valid and all(type(value) in plain for value in vars(self.model).values())
 
 
 def _seed_globally(seed: int) -> None:
@@ -181,7 +193,10 @@ def _seed_globally(seed: int) -> None:
 
 @contextmanager
 def _own_random_state() -> Iterator[None]:
-    numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
+    numpy_state: Any = np.random.get_state(legacy=False)  # noqa: NPY002
+    python_state, words = random.getstate(), numpy_state["state"]
+    if "key" in words:  # NumPy reads these back one by one, and from a list five times faster.
+        words["key"] = words["key"].tolist()
     try:
         yield
     finally:

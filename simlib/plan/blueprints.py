@@ -14,6 +14,7 @@ class Part:
     """One model of an experiment, or the whole of an experiment that has none.
 
     `folder` holds its shards, and is named after its slice. The costs are of one replicate.
+    `is_guess` says that it runs a user's model, which may be far slower than `seconds`.
     """
 
     label: str
@@ -23,6 +24,7 @@ class Part:
     seconds: float
     stored_bytes: float
     memory: float
+    is_guess: bool = False
 
 
 @dataclass(frozen=True)

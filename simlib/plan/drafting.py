@@ -83,6 +83,7 @@ def _part(design: Design[Any], survey: Survey, label: str, own_code: slices.OwnC
         seconds=float(cost.seconds),
         stored_bytes=float(cost.stored_bytes),
         memory=float(cost.memory),
+        is_guess=cost.is_guess,
     )
 
 

@@ -16,6 +16,7 @@ REPLICATES = 50_000
 BYTES = 100e6
 _MOST_FOR_TIME = 500  # Beyond so many, shards take longer instead.
 _WORTH_SHARING = 6  # seconds
+_FEW_BLOCKS = 12  # Four shards of so few could differ by a third or more.
 
 
 def stored_spans(folder: Path) -> list[Span]:
@@ -58,6 +59,8 @@ def _count(part: Part, blocks: int, block: int) -> int:
     for_time = min(seconds / SECONDS, _MOST_FOR_TIME)
     for_size = blocks * block * max(1 / REPLICATES, part.stored_bytes / BYTES)
     count = math.ceil(round(max(for_time, for_size), 9))
-    if seconds > _WORTH_SHARING:
-        count = 4 * math.ceil(count / 4)  # so that two or four cores finish together
+    if seconds > _WORTH_SHARING and blocks <= _FEW_BLOCKS:
+        return blocks
+    if seconds > _WORTH_SHARING or part.is_guess:
+        count = 4 * math.ceil(max(count, 1) / 4)  # so that two or four cores finish together
     return min(count, blocks)

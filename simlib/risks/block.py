@@ -14,13 +14,11 @@ from simlib.populations import Dataset, Points
 from simlib.populations.protocol import joined
 from simlib.populations.streams import BLOCK
 from simlib.risks import tallies
-from simlib.risks.batch import Batch
 from simlib.risks.curves import shown
 from simlib.risks.facts import FEW_BLOCKS, Facts, Scoring
-from simlib.risks.fitting import Fitter
 from simlib.risks.integration import excess_of, variance_of
 from simlib.risks.log import Log
-from simlib.risks.nested import nested_scores
+from simlib.risks.pieces import FittedPiece, Piece, fit_piece
 from simlib.risks.quantities import value_of
 from simlib.risks.seeds import replicate_seeds
 from simlib.risks.trial import Trial
@@ -67,21 +65,22 @@ def _run_of(trial: Trial, block: int) -> tuple[int, bool, bool]:
 def run_block(
     trial: Trial, facts: Facts, block: int, datasets: Iterable[Dataset], positions: range
 ) -> Outcome:
-    """The replicates at these positions from the block's start, which may run on into later blocks.
+    run = BlockRun(trial, facts, block, positions)
+    for dataset in datasets:
+        run.add(fit_piece(trial, run.piece(dataset)))
+    return run.finish()
 
-    What failed or overflowed is NaN.
+
+class BlockRun:
+    """Collects the replicates at these positions from the block's start, piece by piece in order.
+
+    They may run on into later blocks. What failed or overflowed is NaN.
     """
-    with np.errstate(all="ignore"):
-        run = _Run(trial, facts, block, positions)
-        for dataset in datasets:
-            run.fit(dataset)
-        return run.finish()
 
-
-class _Run:
+    @np.errstate(all="ignore")
     def __init__(self, trial: Trial, facts: Facts, block: int, positions: range) -> None:
         self.trial, self.facts, self.block = trial, facts, block
-        self.start, self.count = positions.start, len(positions)
+        self.start, self.count, self._filled = positions.start, len(positions), 0
         self.streams = trial.situation.streams(block)
         later = range(block + 1, block + 1 + (positions.stop - 1) // BLOCK)
         seeds = map(replicate_seeds, [self.streams, *map(trial.situation.streams, later)])
@@ -97,27 +96,29 @@ class _Run:
                 (name, q): rows for q, rows in zip(scoring.stored, values, strict=True)
             }
         self._predictions: dict[tuple[str, str], list[Prediction]] = defaultdict(list)
-        self._rows: dict[str, list[Array]] = defaultdict(list)
+        self._tallies: dict[str, list[Array]] = defaultdict(list)
 
-    def fit(self, dataset: Dataset) -> None:
-        trial, offset = self.trial, dataset.first - self.start
-        part = slice(offset, offset + len(dataset.train.y))
-        first = self.block * BLOCK + dataset.first
-        fitter = Fitter(trial.learner, trial.population, trial.losses, self.outcome.log, first)
-        batch = Batch(trial, fitter, dataset, self.seeds[part], self.shared)
-        for key, values in batch.values.items():
+    @property
+    def is_complete(self) -> bool:
+        return self._filled == self.count
+
+    def piece(self, dataset: Dataset) -> Piece:
+        seeds = self.seeds[dataset.first - self.start :][: len(dataset.train.y)]
+        return Piece(self.block * BLOCK + dataset.first, dataset, seeds, self.shared)
+
+    def add(self, fitted: FittedPiece) -> None:
+        part = slice(self._filled, self._filled + fitted.replicates)
+        self._filled = part.stop
+        self.outcome.log.merge(fitted.log)
+        for key, values in fitted.values.items():
             if key in self.columns:
                 self.columns[key][:, part] = values.T
-        for key, prediction in batch.predictions.items():
+        for key, prediction in fitted.predictions.items():
             self._predictions[key].append(prediction)
-        if self.block == 0 and trial.curve is not None:
-            for name, rows in tallies.example_rows(trial, dataset.train, first).items():
-                self._rows[name].append(rows)
-        experiment, setting = trial.situation.design.experiment, trial.situation.setting
-        if first == 0 and setting.whole and experiment.verdict is not None:
-            scores = nested_scores(fitter, dataset, setting.size(experiment.folds, least=2))
-            self.outcome.tallies |= {f"nested/{name}": each for name, each in scores.items()}
+        for name, tally in fitted.tallies.items():
+            self._tallies[name].append(tally)
 
+    @np.errstate(all="ignore")
     def finish(self) -> Outcome:
         trial, outcome = self.trial, self.outcome
         for loss in trial.losses:
@@ -132,7 +133,8 @@ class _Run:
             outcome.tallies |= tallies.examples(trial, self._predicted("fit", "curve"))
         if self.block == 0 and trial.curve is not None:
             outcome.tallies |= tallies.curve_truth(trial)
-            outcome.tallies |= {name: np.concatenate(rows) for name, rows in self._rows.items()}
+        for name, parts in self._tallies.items():
+            outcome.tallies[name] = np.concatenate(parts) if len(parts) > 1 else parts[0]
         return outcome
 
     def _shared_queries(self) -> dict[str, Array]:

@@ -33,7 +33,7 @@ class Log:
 
     def merge(self, other: "Log") -> None:
         for incident, (count, first) in other.entries.items():
-            self.add(incident, first, count)
+            self.add(incident, first, count, other.tracebacks.get(incident, ""))
 
     def in_order(self) -> list[tuple[Incident, int, int]]:
         """Each incident with its count and first replicate, the earliest first."""

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from simlib.errors import under
 from simlib.learners import Learner, assemble
+from simlib.learners.catalogue import is_built_in
 from simlib.losses import VotingLoss, loss_for
 from simlib.populations import Points, Population, Sizes, Synthetic, population_of
 from simlib.populations.streams import BLOCK, Streams
@@ -23,6 +24,7 @@ from simlib.study.design import Design
 from simlib.study.schema import RiskExperiment
 
 _NUMBERS_IN_A_BATCH = 2_000_000
+_SECONDS_OF_USERS_FITS = 0.0085  # in a batch, for one fit to each replicate
 _MOST_JOINED = 8  # blocks
 _MOST_TALLIED = 200  # blocks
 
@@ -142,10 +144,25 @@ class Trial:
 
     @cached_property
     def batch(self) -> int:
-        """How many replicates are fitted at once."""
+        """How many replicates are fitted at once. It may move last bits, so cores never enter."""
+        if self.population.table is not None:
+            return 1
         rows = self.sizes.train + self.sizes.validation + self.sizes.test
         width = len(self.path) * max(len(self.population.classes), 1) + self.population.dimension
-        return max(min(_NUMBERS_IN_A_BATCH // (rows * width), _MOST_JOINED * BLOCK), 1)
+        most = min(_NUMBERS_IN_A_BATCH // (rows * width), _MOST_JOINED * BLOCK)
+        if self.has_users_model:  # small enough for workers to share a block
+            most = min(most, int(_SECONDS_OF_USERS_FITS / self.learner.seconds(rows, 0)))
+        return max(most, 1)
+
+    @property
+    def has_users_model(self) -> bool:
+        return not is_built_in(self.situation.design.experiment.models[self.label].estimator)
+
+    @property
+    def is_divisible(self) -> bool:
+        """Whether workers may share a block. Each would repeat what is to be computed once."""
+        methods = {estimator.method for estimator in self.estimators.values()}
+        return self.batch < BLOCK and not (self.situation.setting.whole and "loo" in methods)
 
     @cached_property
     def joined_blocks(self) -> int:

@@ -24,8 +24,7 @@ def start(modules: list[str], search_path: str, own_group: bool = False) -> None
 
     Where one is running already, that one is told of the modules.
     """
-    if os.environ.get(VARIABLE):
-        request({"modules": modules}, [], wait=False)
+    expect(modules)
     if os.environ.get(SWITCH) or os.environ.get(VARIABLE):
         return
     environment = os.environ | ONE_THREAD | {"OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES"}
@@ -49,3 +48,8 @@ def start(modules: list[str], search_path: str, own_group: bool = False) -> None
         atexit.register(server.wait)
         atexit.register(server.kill)
         os.environ[VARIABLE] = address
+
+
+def expect(modules: list[str]) -> None:
+    """Have the server, if there is one, import these next."""
+    request({"modules": modules}, [], wait=False)

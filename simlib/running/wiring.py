@@ -11,6 +11,7 @@ from simlib.plan import paths
 from simlib.plan.blueprints import Part
 from simlib.plan.digests import digest_of
 from simlib.plan.jobs import Plan, Shard
+from simlib.running.sharing import threads_for
 from simlib.store import layout
 
 _UP_TO_FITTING = ("generate", "draw_datasets", "fit", "fit_shard")
@@ -130,20 +131,19 @@ class Wiring:
     def what_to_see(self, wildcards: Any) -> str:
         return self.plan.experiments[wildcards.experiment].figures[wildcards.figure][1]
 
-    def fit_seconds(self, wildcards: Any) -> float:
-        return self._shard(wildcards).seconds
+    def fit_priority(self, wildcards: Any) -> int:
+        """The longest first, in the order for which the cores were shared out."""
+        return self._ranks.get(self._shard(wildcards).path, 0)
 
     def fit_threads(self, wildcards: Any) -> int:
-        """A shard gets cores in proportion to its share of the work that is left."""
-        share = min(1.0, self.fit_seconds(wildcards) / max(self._seconds_left, 1e-9))
-        return max(1, math.ceil(self._cores * share - 0.1))
+        return self._threads.get(self._shard(wildcards).path, 1)
 
     def fit_mb(self, wildcards: Any, threads: int, attempt: int) -> int:
         shard = self._shard(wildcards)
         return _megabytes(3 * shard.stored_bytes + threads * shard.part.memory, attempt)
 
     def fit_minutes(self, wildcards: Any, attempt: int) -> int:
-        return _minutes(self.fit_seconds(wildcards), attempt)
+        return _minutes(self._shard(wildcards).seconds, attempt)
 
     def summary_threads(self, wildcards: Any) -> int:
         """A thread for each pass over the shards, where they are large enough to hold up a run."""
@@ -176,9 +176,19 @@ class Wiring:
         return {path: digest_of(values) for path, values in self.plan.slices.items()}
 
     @cached_property
-    def _seconds_left(self) -> float:
+    def _queue(self) -> list[Shard]:
+        """The shards that are left to fit or, if none is, that may be forced."""
         shards = self.plan.missing_shards(self.folder) or self.plan.shards()
-        return sum(shard.seconds for shard in shards)
+        return sorted(shards, key=lambda shard: -shard.seconds)
+
+    @cached_property
+    def _ranks(self) -> dict[str, int]:
+        return {shard.path: rank for rank, shard in enumerate(reversed(self._queue), 1)}
+
+    @cached_property
+    def _threads(self) -> dict[str, int]:
+        threads = threads_for([shard.seconds for shard in self._queue], self._cores)
+        return {shard.path: count for shard, count in zip(self._queue, threads, strict=True)}
 
 
 def _megabytes(size: float, attempt: int) -> int:

@@ -205,3 +205,15 @@ def test_a_function_in_a_file_takes_a_grid_and_edits_count(tmp_path):
 def test_what_could_never_work_is_refused(model, keys, message):
     with pytest.raises(InputError, match=message):
         run({"m": model}, **keys)
+
+
+def test_an_unseeded_model_of_scikit_learn_repeats_and_leaves_the_global_state_alone():
+    models = {"m": {"estimator": ExtraTreeRegressor, "max_depth": 2, "random_state": None}}
+    risks, draws = [], []
+    for seed in (1, 2):
+        np.random.seed(seed)  # noqa: NPY002
+        np.random.normal()  # noqa: NPY002  It keeps a second value for the next call.
+        risks.append(true_risks(run(models)))
+        draws.append(np.random.normal(size=3))  # noqa: NPY002
+    np.testing.assert_array_equal(*risks)
+    np.testing.assert_array_equal(draws[1], np.random.RandomState(2).normal(size=4)[1:])

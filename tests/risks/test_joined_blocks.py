@@ -25,13 +25,13 @@ def test_fitting_blocks_together_changes_no_bit(monkeypatch, keys):
     experiment = {"data": data, "models": {"polynomial": {"degree": [0, 3, 7]}}, **keys}
     study = {"replicates": 437, "experiments": {"sine": experiment}}
     monkeypatch.setattr(trial, "_MOST_TALLIED", 0)  # so that the tallies end inside the run
-    counts, start = [], block._Run.__init__
+    counts, start = [], block.BlockRun.__init__
 
     def counting(run, *arguments):
         start(run, *arguments)
         counts.append(run.count)
 
-    monkeypatch.setattr(block._Run, "__init__", counting)
+    monkeypatch.setattr(block.BlockRun, "__init__", counting)
     together = simlib.run(study)["sine"]
     assert counts == [50, 350, 37]
     monkeypatch.setattr(trial, "_MOST_JOINED", 1)

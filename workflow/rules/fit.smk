@@ -9,7 +9,7 @@ rule fit_shard:
     wildcard_constraints:
         start=r"\d+",
         stop=r"\d+",
-    priority: study.fit_seconds
+    priority: study.fit_priority
     conda:
         "../envs/simlib.yaml"
     threads: study.fit_threads

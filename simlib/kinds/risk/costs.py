@@ -22,7 +22,8 @@ def cost_of(trial: Trial, facts: Facts) -> Cost:
         seconds += count * (trial.learner.seconds(rows, points) + 5e-10 * points * width)
     numbers = sum(len(scoring.stored) for scoring in facts.losses.values()) * path
     memory = BLOCK * (2 * drawn + 8 * 5 * width * _shared_points(trial)) + 1e8
-    return Cost(sum(count for count, _, _ in fits) * path, seconds, 8 * numbers, memory)
+    total = sum(count for count, _, _ in fits) * path
+    return Cost(total, seconds, 8 * numbers, memory, is_guess=trial.has_users_model)
 
 
 def _shared_points(trial: Trial) -> int:

@@ -49,6 +49,7 @@ class _Seen:
             seconds=sum(cost.seconds for cost in self.costs),
             stored_bytes=sum(cost.stored_bytes for cost in self.costs),
             memory=max(cost.memory for cost in self.costs),
+            is_guess=any(cost.is_guess for cost in self.costs),
         )
 
 
