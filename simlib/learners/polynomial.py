@@ -115,7 +115,7 @@ class Polynomial(Learner):
         recurrences = kernels.fit(x, y, basis, False, most_leverage)
         last = recurrences[:, kernels.RISK, min(self._highest, rows - 1)]
         if len(again := np.isnan(last).nonzero()[0]):
-            redone = np.empty((len(again), *basis.shape[1:]))
+            redone = np.empty((len(again) if keep_basis else 1, *basis.shape[1:]))
             recurrences[again] = kernels.fit(x[again], y[again], redone, True, most_leverage)
             if keep_basis:
                 basis[again] = redone

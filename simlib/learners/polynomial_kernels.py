@@ -31,7 +31,9 @@ def fit(x: Array, y: Array, basis: Array, careful: bool, most_leverage: float) -
     """The recurrences, ``(fits, 7, degrees)``, of `x` and `y`, which are ``(fits, rows)``.
 
     `basis` is filled with the p_k at the rows. It is ``(fits, degrees, rows)``, or ``(0, …)`` if
-    they are not wanted. A `careful` fit reorthogonalises on them; another ends where it drifts.
+    they are not wanted. A `careful` fit reorthogonalises on them, for which ``(1, …)`` will do;
+    any other fit ends where it drifts.
+
     LEFT_OUT is NaN for a fit in which a row has more than `most_leverage`, so 0 asks for none.
     """
     (fits, rows), degrees = x.shape, basis.shape[1]
@@ -39,7 +41,7 @@ def fit(x: Array, y: Array, basis: Array, careful: bool, most_leverage: float) -
     t, last, before, residual = np.empty(rows), np.empty(rows), np.empty(rows), np.empty(rows)
     slack = np.empty(rows if most_leverage else 0)  # 1 - leverage
     for f in range(fits):
-        centre = coefficient = moment = 0.0
+        own, centre, coefficient, moment = min(f, len(basis) - 1), 0.0, 0.0, 0.0
         for i in range(rows):
             centre += x[f, i] - x[f, 0]  # so that equal inputs are centred to exactly 0
             coefficient += y[f, i]
@@ -49,7 +51,7 @@ def fit(x: Array, y: Array, basis: Array, careful: bool, most_leverage: float) -
             before[i], last[i] = 0.0, 1.0
             moment += t[i]
         for i in range(rows if len(basis) else 0):
-            basis[f, 0, i] = 1.0
+            basis[own, 0, i] = 1.0
         for i in range(len(slack)):
             slack[i] = 1 - 1 / rows
         square, inverse, slope, reached = float(rows), 1 / rows, 0.0, 0
@@ -71,9 +73,11 @@ def fit(x: Array, y: Array, basis: Array, careful: bool, most_leverage: float) -
                 drift += new
             if careful:
                 squares = result[f, SQUARE, :k]
-                square, moment, projection = _reorthogonalise(last, basis[f], squares, t, residual)
+                square, moment, projection = _reorthogonalise(
+                    last, basis[own], squares, t, residual
+                )
             for i in range(rows if len(basis) else 0):
-                basis[f, k, i] = last[i]
+                basis[own, k, i] = last[i]
             coefficient, drifted = 0.0, not careful and drift**2 > _DRIFT**2 * square * rows
             if drifted or not square > (_BREAKDOWN**2 * result[f, SQUARE, 1] if k > 1 else 0):
                 break
@@ -81,7 +85,7 @@ def fit(x: Array, y: Array, basis: Array, careful: bool, most_leverage: float) -
             coefficient, reached = projection * inverse, k
             result[f, SLOPE, k], result[f, SHIFT, k], result[f, DAMPING, k] = slope, shift, damping
             result[f, COEFFICIENT, k], result[f, SQUARE, k] = coefficient, square
-            if most_leverage:
+            if most_leverage:  # leaving a row out divides its residual by its slack
                 total = 0.0
                 for i in range(rows):
                     slack[i] -= inverse * last[i] * last[i]

@@ -1,4 +1,4 @@
-"""Drawing an experiment's datasets, and fitting one model to them, in parallel over blocks.
+"""Drawing an experiment's datasets, and fitting one model to them.
 
 A shard holds ``span``, its first replicate and the one after its last, and for each setting
 ``facts``, ``log``, an array ``(path, replicates)`` for each loss and stored quantity, and tallies.
