@@ -176,7 +176,19 @@ class Prototype:
         np.random.seed(seed)  # noqa: NPY002  Python's own generator is none of scikit-learn's.
         model = object.__new__(type(self.model))
         vars(model).update(vars(self.model))
+        if self._generator is not None:
+            self._generator.seed(seed)
+            model.random_state = self._generator
         return model
+
+    @cached_property
+    def _generator(self) -> np.random.RandomState | None:
+        """One to seed anew for each fit: making it from a seed is a seventh of a small fit's cost.
+
+        An estimator that can use threads gets none, since they would take its numbers in any order.
+        """
+        wanted = self._seeded and not hasattr(self.model, "n_jobs")
+        return np.random.RandomState(0) if wanted else None
 
     @cached_property
     def _is_flat(self) -> bool:

@@ -16,6 +16,7 @@ from sklearn.tree import ExtraTreeRegressor
 
 import simlib
 from simlib.errors import InputError
+from simlib.learners.adapter import Prototype
 
 pytestmark = pytest.mark.filterwarnings("ignore:e. :UserWarning")
 
@@ -96,6 +97,15 @@ def test_each_fit_has_its_own_seed_and_runs_repeat(model):
     first, second = (run({"m": model}, **table).replicates["empirical_risk"] for _ in range(2))
     assert first.nunique() > 3
     assert first.equals(second)
+
+
+@pytest.mark.parametrize("estimator", [ExtraTreeRegressor, SGDRegressor, RandomForestRegressor])
+def test_a_fit_depends_on_its_own_seed_and_not_on_the_fits_before(estimator):
+    x, at = np.random.default_rng(0).normal(size=(2, 30, 3))
+    prototype = Prototype(lambda point: estimator(), {})
+    for seed in (7, 8, 7):
+        models = prototype.fresh(seed), estimator(random_state=seed)
+        np.testing.assert_array_equal(*(model.fit(x, x[:, 0]).predict(at) for model in models))
 
 
 @pytest.mark.parametrize("vice", ["column", "in place", "warns"])
