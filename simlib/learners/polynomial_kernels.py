@@ -64,7 +64,7 @@ def fit(x: Array, y: Array, basis: Array, careful: bool, most_leverage: float) -
             square = moment = projection = drift = 0.0
             for i in range(rows):
                 old, at = last[i], t[i]
-                new = (slope * at - shift) * old - damping * before[i]
+                new = _next((slope, shift, damping), at, old, before[i])
                 rest = residual[i] - coefficient * old  # the residual is a degree behind
                 before[i], last[i], residual[i] = old, new, rest
                 square += new * new
@@ -117,18 +117,20 @@ def evaluate(recurrences: Array, x: Array) -> Array:
             t[i], last[i], before[i] = x[own, i] - centre, 1.0, 0.0
             value[i] = result[f, 0, i] = mean
         for k in range(1, degrees):
-            slope, shift = recurrences[f, SLOPE, k], recurrences[f, SHIFT, k]
-            damping, coefficient = recurrences[f, DAMPING, k], recurrences[f, COEFFICIENT, k]
+            step = _step(recurrences, f, k)
             for i in range(points):
-                new = (slope * t[i] - shift) * last[i] - damping * before[i]
+                new = _next(step, t[i], last[i], before[i])
                 before[i], last[i] = last[i], new
-                value[i] = result[f, k, i] = value[i] + coefficient * new
+                value[i] = result[f, k, i] = value[i] + step[COEFFICIENT] * new
     return result
 
 
 @kernel
 def mean_squares(recurrences: Array, x: Array, y: Array) -> Array:
-    """Every degree's mean squared error, ``(fits, degrees)``, without storing a prediction."""
+    """Every degree's mean squared error, ``(fits, degrees)``, without storing a prediction.
+
+    It takes two degrees in each loop over the rows, which halves the reading and writing.
+    """
     (fits, _, degrees), rows = recurrences.shape, x.shape[1]
     result = np.empty((fits, degrees))
     t, last, before, error = np.empty(rows), np.empty(rows), np.empty(rows), np.empty(rows)
@@ -138,16 +140,20 @@ def mean_squares(recurrences: Array, x: Array, y: Array) -> Array:
             t[i], last[i], before[i], error[i] = x[f, i] - centre, 1.0, 0.0, y[f, i] - mean
             total += error[i] * error[i]
         result[f, 0] = total / rows
-        for k in range(1, degrees):
-            slope, shift = recurrences[f, SLOPE, k], recurrences[f, SHIFT, k]
-            damping, coefficient = recurrences[f, DAMPING, k], recurrences[f, COEFFICIENT, k]
-            total = 0.0
+        for odd in range(1, degrees, 2):
+            even = min(odd + 1, degrees - 1)  # If there is none, its total is overwritten.
+            first, second = _step(recurrences, f, odd), _step(recurrences, f, even)
+            odd_total = even_total = 0.0
             for i in range(rows):
-                new = (slope * t[i] - shift) * last[i] - damping * before[i]
-                before[i], last[i] = last[i], new
-                error[i] -= coefficient * new
-                total += error[i] * error[i]
-            result[f, k] = total / rows
+                p_odd = _next(first, t[i], last[i], before[i])
+                p_even = _next(second, t[i], p_odd, last[i])
+                odd_error = error[i] - first[COEFFICIENT] * p_odd
+                even_error = odd_error - second[COEFFICIENT] * p_even
+                before[i], last[i], error[i] = p_odd, p_even, even_error
+                odd_total += odd_error * odd_error
+                even_total += even_error * even_error
+            result[f, even] = even_total / rows
+            result[f, odd] = odd_total / rows
     return result
 
 
@@ -176,6 +182,19 @@ def to_fitted_values(basis: Array, recurrences: Array, y: Array, leave_out: bool
                 leverage[f, i] += weight * basis[f, k, i] * basis[f, k, i]
                 basis[f, k, i] = y[f, i] - residual[i] / (1 - leverage[f, i])
     return leverage
+
+
+@kernel
+def _next(step: tuple[float, ...], t: float, last: float, before: float) -> float:
+    """p_k(t), from p_(k-1)(t) and p_(k-2)(t)."""
+    return (step[SLOPE] * t - step[SHIFT]) * last - step[DAMPING] * before
+
+
+@kernel
+def _step(recurrences: Array, f: int, k: int) -> tuple[float, ...]:
+    """The start of a degree's column, as numbers that can stay in registers."""
+    slope, shift = recurrences[f, SLOPE, k], recurrences[f, SHIFT, k]
+    return slope, shift, recurrences[f, DAMPING, k], recurrences[f, COEFFICIENT, k]
 
 
 @kernel
