@@ -3,6 +3,7 @@
 SciPy is imported only inside the methods that need it, as most jobs never do.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from simlib.arrays import Array
+
+_WORTH_A_KERNEL = 2_500  # numbers, since passing it a generator costs as much as drawing 1,500
 
 
 def _special() -> Any:
@@ -56,6 +59,14 @@ def _location_scale(spread: str, **functions: Any) -> Family:
         centred=True,
         **functions,
     )
+
+
+def _standard_normals(rng: np.random.Generator, size: tuple[int, ...]) -> Array:
+    if math.prod(size) < _WORTH_A_KERNEL:
+        return rng.standard_normal(size)
+    from simlib.formulas.kernels import standard_normals
+
+    return standard_normals(rng, math.prod(size)).reshape(size)
 
 
 def _student_shortfall(z: Array, df: Array) -> Array:
@@ -119,7 +130,7 @@ _GAMMA: dict[str, Any] = {
 FAMILIES: dict[str, Family] = {
     "normal": _location_scale(
         "a standard deviation",
-        draw=lambda rng, size: rng.standard_normal(size),
+        draw=_standard_normals,
         moments=lambda: (0.0, 1.0),
         quantile=lambda u: _special().ndtri(u),
         shortfall=lambda z: z * _special().ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi),

@@ -9,8 +9,9 @@ from simlib.plan.blueprints import Slice
 from simlib.plan.paths import PROGRESS_VARIABLE
 from simlib.running.cores import real_cores
 from simlib.stages.archives import StoredArrays, write_arrays
-from simlib.stages.designs import build_schema, design_of
+from simlib.stages.designs import design_of
 from simlib.stages.generate import IDENTITY
+from simlib.stages.generate import warm_up as warm_up
 from simlib.stages.job import check_files
 from simlib.study.design import Arrays
 
@@ -44,12 +45,3 @@ def _progress(seconds: float) -> Progress | None:
             file.write(f"{replicates * seconds:.4g}\n")
 
     return advance
-
-
-def warm_up() -> None:
-    """Numba loads its compiler's tables before the first kernel, even one that is cached."""
-    from numba.core.registry import cpu_target
-
-    build_schema()
-    cpu_target.typing_context.refresh()
-    cpu_target.target_context.refresh()

@@ -14,8 +14,6 @@ from simlib.store.files import write_json
 # Names the slice that the datasets were drawn from.
 IDENTITY = "identity"
 
-warm_up = build_schema
-
 
 def run(values: Slice, datasets: str, seeds: str) -> None:
     design = design_of(values)
@@ -29,3 +27,12 @@ def run(values: Slice, datasets: str, seeds: str) -> None:
         "stored_replicates": values["stop"] if drawn else 0,
     }
     write_json(record, seeds)
+
+
+def warm_up() -> None:
+    """Numba loads its compiler's tables before the first kernel, even one that is cached."""
+    from numba.core.registry import cpu_target
+
+    build_schema()
+    cpu_target.typing_context.refresh()
+    cpu_target.target_context.refresh()

@@ -104,3 +104,11 @@ def test_two_degrees_of_freedom_have_no_variance():
 def test_refusals(text, words):
     with pytest.raises(InputError, match=words):
         law(text)
+
+
+@pytest.mark.parametrize("size", [(50, 49), (50, 50), (50, 4_000, 2)])
+def test_normal_draws_are_those_of_numpy_whether_compiled_or_not(size):
+    ours, theirs = (np.random.Generator(np.random.SFC64(1)) for _ in range(2))
+    expected = theirs.standard_normal(size)
+    np.testing.assert_array_max_ulp(law("normal(0, 1)").draw(ours, size), expected)
+    assert ours.random() == theirs.random()
