@@ -108,10 +108,11 @@ def _polynomials(peer: str, target: float | None, loop: Any, n: int, *counts: in
     return Contest(f"Degrees 0-12, all risks, n = {n:,}", peer, target, hold)
 
 
+# The counts give both sides about the same time, so that both meet the same noise.
 CONTESTS = {
-    "loop": _polynomials("a NumPy loop", 200, peers.numpy_loop, 100, 50_000, 100),
+    "loop": _polynomials("a NumPy loop", 200, peers.numpy_loop, 100, 50_000, 200),
     "drawing": Contest("Degrees 0-12, all risks, n = 100", "only drawing", 1 / 4, against_drawing),
-    "pipelines": _polynomials("pipelines", None, peers.pipelines, 100, 50_000, 3),
+    "pipelines": _polynomials("pipelines", None, peers.pipelines, 100, 50_000, 5),
     "large": _polynomials("a NumPy loop", 50, peers.numpy_loop, 1_000, 10_000, 100),
     "knn": _decomposition(
         "k 1-30",
@@ -181,7 +182,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     known = [*CONTESTS, "growth"]
     parser.add_argument("names", nargs="*", help=f"by default all of: {', '.join(known)}")
-    parser.add_argument("--rounds", type=int, default=3, help="timings, of which the least counts")
+    parser.add_argument("--rounds", type=int, default=5, help="timings, of which the least counts")
     arguments = parser.parse_args()
     names = arguments.names or known
     if unknown := set(names) - set(known):
