@@ -17,6 +17,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, and cache beside the source or else in the user's cache folder.
 
     Numba's cache notices edits only to a kernel's own file, so a kernel calls no other file's.
+    A loop that both writes and sums must write to arrays with margins, as in `polynomial_kernels`.
     """
     return _compile(function, _OPTIONS)
 

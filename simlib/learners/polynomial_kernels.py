@@ -24,6 +24,7 @@ SLOPE, SHIFT, DAMPING, COEFFICIENT, SQUARE, RISK, LEFT_OUT = range(7)
 
 _DRIFT = 1e-13  # of p_k towards the constant, past which orthogonality counts as lost
 _BREAKDOWN = 1e-14  # a p_k this much shorter than p_1 means that the distinct inputs are used up
+_MARGIN = 64  # numbers, more than a vectorised loop takes at once
 
 
 @kernel
@@ -38,8 +39,8 @@ def fit(x: Array, y: Array, basis: Array, careful: bool, most_leverage: float) -
     """
     (fits, rows), degrees = x.shape, basis.shape[1]
     result = np.full((fits, 7, degrees), np.nan)
-    t, last, before, residual = np.empty(rows), np.empty(rows), np.empty(rows), np.empty(rows)
-    slack = np.empty(rows if most_leverage else 0)  # 1 - leverage
+    t, last, before, residual = _scratch(rows), _scratch(rows), _scratch(rows), _scratch(rows)
+    slack = _scratch(rows if most_leverage else 0)  # 1 - leverage
     for f in range(fits):
         own, centre, coefficient, moment = min(f, len(basis) - 1), 0.0, 0.0, 0.0
         for i in range(rows):
@@ -109,7 +110,7 @@ def evaluate(recurrences: Array, x: Array) -> Array:
     """Every degree's predictions, ``(fits, degrees, points)``, at ``(fits or 1, points)``."""
     (fits, _, degrees), points = recurrences.shape, x.shape[1]
     result = np.empty((fits, degrees, points))
-    t, last, before, value = np.empty(points), np.empty(points), np.empty(points), np.empty(points)
+    t, last, before, value = _scratch(points), _scratch(points), _scratch(points), _scratch(points)
     for f in range(fits):
         centre, mean = recurrences[f, SHIFT, 0], recurrences[f, COEFFICIENT, 0]
         own = min(f, len(x) - 1)
@@ -133,7 +134,7 @@ def mean_squares(recurrences: Array, x: Array, y: Array) -> Array:
     """
     (fits, _, degrees), rows = recurrences.shape, x.shape[1]
     result = np.empty((fits, degrees))
-    t, last, before, error = np.empty(rows), np.empty(rows), np.empty(rows), np.empty(rows)
+    t, last, before, error = _scratch(rows), _scratch(rows), _scratch(rows), _scratch(rows)
     for f in range(fits):
         total, centre, mean = 0.0, recurrences[f, SHIFT, 0], recurrences[f, COEFFICIENT, 0]
         for i in range(rows):
@@ -165,7 +166,7 @@ def to_fitted_values(basis: Array, recurrences: Array, y: Array, leave_out: bool
     magnifies rounding errors. Returns each row's leverage at the highest degree, if leaving out.
     """
     fits, degrees, rows = basis.shape
-    residual, leverage = np.empty(rows), np.zeros((fits, rows))
+    residual, leverage = _scratch(rows), np.zeros((fits, rows))
     for f in range(fits):
         for i in range(rows):
             residual[i] = y[f, i]
@@ -182,6 +183,16 @@ def to_fitted_values(basis: Array, recurrences: Array, y: Array, leave_out: bool
                 leverage[f, i] += weight * basis[f, k, i] * basis[f, k, i]
                 basis[f, k, i] = y[f, i] - residual[i] / (1 - leverage[f, i])
     return leverage
+
+
+@kernel
+def _scratch(size: int) -> Array:
+    """An array with none near it.
+
+    A compiled loop that writes near another of its arrays falls back on a version without vectors,
+    which adds in another order. The last bits would then depend on where the arrays happen to lie.
+    """
+    return np.empty(size + 2 * _MARGIN)[_MARGIN : _MARGIN + size]
 
 
 @kernel

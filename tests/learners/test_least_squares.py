@@ -240,3 +240,11 @@ def test_a_basis_holds_its_own_functions(learner_for, predictions, family, funct
     )
     np.testing.assert_allclose(enough, function(at), atol=1e-10)
     assert np.abs(fewer - function(at)).max() > 0.1
+
+
+@pytest.mark.parametrize("n", [20, 40])
+def test_no_bit_depends_on_where_the_small_arrays_of_a_fold_lie_in_memory(run_one, n):
+    models = {"polynomial": {"degree": "0..5"}}
+    first, *others = (run_one(1200, sample_sizes=n, models=models).replicates for _ in range(5))
+    for other in others:
+        pd.testing.assert_frame_equal(first, other, check_exact=True)
