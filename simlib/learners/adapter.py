@@ -92,10 +92,9 @@ class Adapter(Learner):
         return self.present(x) if self.present else x.copy()
 
     def _fit(self, prototype: "Prototype", train: Training, fit: int) -> Any:
-        model, y = prototype.fresh(int(train.seeds[fit])), train.y[fit]
+        y = train.y[fit]
         labels = self._labels[y.astype(int)] if self.task.classes else y.copy()
-        model.fit(self._given(train.x[fit]), labels)
-        return model
+        return prototype.fitted(self._given(train.x[fit]), labels, int(train.seeds[fit]))
 
     def _outputs(self, model: Any, points: Array) -> Prediction:
         outputs, classes, count = self.task.outputs, self.task.classes, len(points)
@@ -165,7 +164,17 @@ class Prototype:
             return False
         return True
 
-    def fresh(self, seed: int) -> Any:
+    def fitted(self, x: Any, y: Array, seed: int) -> Any:
+        model, generator = self._fresh(seed), self._generator
+        if generator is not None:
+            generator.seed(seed)
+            model.random_state = generator
+        model.fit(x, y)
+        if generator is not None:  # so that random predictions do not depend on earlier ones
+            model.random_state = seed
+        return model
+
+    def _fresh(self, seed: int) -> Any:
         if self.error:
             raise self.error.with_traceback(None)
         for offset, owner in enumerate(self._seeded):
@@ -176,9 +185,6 @@ class Prototype:
         np.random.seed(seed)  # noqa: NPY002  Python's own generator is none of scikit-learn's.
         model = object.__new__(type(self.model))
         vars(model).update(vars(self.model))
-        if self._generator is not None:
-            self._generator.seed(seed)
-            model.random_state = self._generator
         return model
 
     @cached_property
@@ -187,7 +193,7 @@ class Prototype:
 
         An estimator that can use threads gets none, since they would take its numbers in any order.
         """
-        wanted = self._seeded and not hasattr(self.model, "n_jobs")
+        wanted = self._is_flat and self._seeded and not hasattr(self.model, "n_jobs")
         return np.random.RandomState(0) if wanted else None
 
     @cached_property

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, SGDRegressor
 from sklearn.pipeline import make_pipeline
@@ -104,8 +105,18 @@ def test_a_fit_depends_on_its_own_seed_and_not_on_the_fits_before(estimator):
     x, at = np.random.default_rng(0).normal(size=(2, 30, 3))
     prototype = Prototype(lambda point: estimator(), {})
     for seed in (7, 8, 7):
-        models = prototype.fresh(seed), estimator(random_state=seed)
-        np.testing.assert_array_equal(*(model.fit(x, x[:, 0]).predict(at) for model in models))
+        ours = prototype.fitted(x, x[:, 0], seed)
+        theirs = estimator(random_state=seed).fit(x, x[:, 0])
+        np.testing.assert_array_equal(ours.predict(at), theirs.predict(at))
+
+
+def test_a_model_that_predicts_at_random_is_unmoved_by_a_second_loss():
+    models, data = {"m": DummyClassifier(strategy="stratified")}, {"probability": "sigmoid(3 * x)"}
+    one, both = (
+        run(models, data, loss=losses).replicates.query("loss == 'zero_one'")["empirical_risk"]
+        for losses in (["zero_one"], ["zero_one", "log"])
+    )
+    np.testing.assert_array_equal(one, both)
 
 
 @pytest.mark.parametrize("vice", ["column", "in place", "warns"])
