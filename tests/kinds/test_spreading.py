@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import threading
 import time
 
 import joblib
@@ -106,3 +107,16 @@ def test_a_generator_that_fails_in_a_late_block_is_named(run_one, monkeypatch):
     experiment = CASES["generator"] | {"data": {"generator": tiring}}
     with pytest.raises(InputError, match=r"data\.generator.*worn out"):
         run_one(250, cores=2, sample_sizes=[14], **experiment)
+
+
+@pytest.mark.parametrize("replicates", [150, 500])
+def test_a_generator_is_called_only_on_a_main_thread(run_one, monkeypatch, sent, replicates):
+    def bound_to_its_thread(rng, n):
+        assert threading.current_thread() is threading.main_thread()
+        return make_generator()(rng, n)
+
+    monkeypatch.setattr(spreading, "_PROCESSES", (0.0, 0.02))
+    experiment = CASES["generator"] | {"data": {"generator": bound_to_its_thread}}
+    results = run_one(replicates, cores=2, sample_sizes=[14], **experiment)
+    assert results.replicates["replicate"].nunique() == replicates
+    assert sum(sent) == (replicates if replicates == 150 else 0)

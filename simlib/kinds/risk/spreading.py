@@ -21,6 +21,7 @@ from simlib.study.schema import RiskExperiment
 
 # For each kind of worker, in seconds: the least work that repays starting them, and one task's.
 _THREADS, _PROCESSES = (0.2, 0.02), (6.0, 0.5)
+_FEW_BLOCKS = 4  # a core
 
 
 @dataclass(frozen=True)
@@ -46,22 +47,25 @@ _Done = tuple[Assignment, Task, list[Any]]
 def spread(assignments: list[Assignment], cores: int) -> Iterator[_Done]:
     """Each task with its results, in order."""
     trials = [each.trial for each in assignments]
+    is_generated = trials[0].situation.design.experiment.data.form == "generator"
     threads = all(trial.learner.releases_gil and not trial.measures.functions for trial in trials)
-    threads = threads and trials[0].situation.design.experiment.data.form != "generator"
+    threads = threads and not is_generated
     worth_it, task_seconds = _THREADS if threads else _PROCESSES
     replicates = sum(count for _, count, _ in assignments[0].blocks)
     total, slowness = replicates * sum(each.seconds for each in assignments), 1.0
     if cores > 1 and total <= worth_it and trials[0].has_users_model:
         slowness = _slowness(max(assignments, key=lambda each: each.seconds), worth_it / total)
     parallel = cores > 1 and total * slowness > worth_it
+    # joblib asks for tasks on a thread of its own, where a user's generator may not work. Its
+    # pieces are therefore drawn beforehand, if they are few enough to keep.
+    is_few = sum(len(each.blocks) for each in assignments) <= _FEW_BLOCKS * cores
+    divide = parallel and not threads and (is_few or not is_generated)
     tasks = (
-        (each, task)
-        for each in assignments
-        for task in each.tasks(task_seconds / slowness, divide=parallel and not threads)
+        (each, task) for each in assignments for task in each.tasks(task_seconds / slowness, divide)
     )
     if not parallel:
         return ((each, task, perform(each.trial, each.facts, task.work)) for each, task in tasks)
-    return _in_parallel(tasks, cores, threads)
+    return _in_parallel(list(tasks) if is_generated else tasks, cores, threads)
 
 
 def _slowness(assignment: Assignment, enough: float) -> float:
