@@ -12,6 +12,7 @@ from simlib.summaries.statistics import Statistics, describe
 from simlib.summaries.stored import EVERY, NUMBERS_AT_ONCE, Stored, slices
 
 _ON_POINTS = ("true_risk", "refit_risk", "optimism", "regret")
+_ROUNDING = 1e-12  # relative: one fit reached by two ways, as a constant and as degree 0, is a tie
 
 
 @dataclass(frozen=True)
@@ -66,18 +67,27 @@ def pick(models: list[Stored], loss: str, rule: str) -> Picks:
     for part in slices(replicates, NUMBERS_AT_ONCE // points):
         estimates = _stacked(models, loss, estimate, part)
         least = np.fmin.reduce(estimates)
-        winners = estimates == least
+        winners = _ties(estimates, least)
         picked, gap = winners.argmax(axis=0), 0 * least  # the gap is NaN where nothing was picked
         counts += np.bincount(picked[gap == 0], minlength=points)
-        values["reported_risk"][part] = least
+        values["reported_risk"][part] = gap + _at(estimates, picked)
         values["tied"][part] = gap + (winners.sum(axis=0) > 1)
         for name, source in of_the_pick.items():
             risks = _stacked(models, loss, source, part)
-            values[name][part] = gap + np.take_along_axis(risks, picked[None], 0)[0]
+            values[name][part] = own = gap + _at(risks, picked)
             if name == "true_risk":
-                values["regret"][part] = values[name][part] - np.fmin.reduce(risks)
+                best = np.fmin.reduce(risks)
+                values["regret"][part] = np.where(_ties(own, best), 0.0, own - best)
     values["optimism"] = values["true_risk"] - values["reported_risk"]
     return Picks(models, loss, rule, values, counts)
+
+
+def _ties(risks: Array, least: Array) -> Array:
+    return risks <= least + _ROUNDING * np.abs(least)
+
+
+def _at(risks: Array, picked: Array) -> Array:
+    return np.take_along_axis(risks, picked[None], 0)[0]
 
 
 def _stacked(models: list[Stored], loss: str, name: str, part: slice) -> Array:

@@ -138,3 +138,11 @@ def test_the_best_of_a_finite_class_has_no_estimation_error(run_one):
     assert rows.approximation_error == pytest.approx(0.8 * 0.15 / 2)  # the best cut is at 0.25
     assert rows.estimation_quantile == rows.bound_violated == 0
     assert rows.bound == pytest.approx(2 * np.sqrt(np.log(4 * 2 / 0.05) / 1000))
+
+
+def test_one_fit_reached_by_two_ways_is_a_tie_that_the_first_wins(run_one):
+    models = {"polynomial": {"degree": 0}, "constant": {}}
+    found = run_one(200, sample_sizes=20, models=models)
+    across = found.selection.query("model == 'any'").set_index("quantity")["estimate"]
+    assert (across["tied"] == 1).all() and (across["regret"] == 0).all()
+    assert not found.picks.query("model == 'any' and picked_model == 'constant'")["count"].any()
