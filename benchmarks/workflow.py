@@ -1,7 +1,7 @@
 """What the workflow costs: python -m benchmarks.workflow [small course replicates cores]
 
-Times are by the clock, so run it on an idle machine with two cores or more. `cores` needs 6 GB
-of disk in the temporary folder. The exit status is 1 if a target is missed.
+Times are by the clock, so run it on an idle machine with two cores or more. `cores` takes
+20 minutes, and 6 GB of disk in the temporary folder. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -86,7 +86,12 @@ def cores(folder: Path) -> Iterator[bool]:
         "a forest": minute_of(folder / "forest.yaml", 100, models={"forest": FOREST}),
     }
     for name, study in studies.items():
-        one, two, eight = (from_nothing(f"{name}, --cores {n}", study, n) for n in (1, 2, 8))
+        # They take turns, since a shared machine can be half as slow again for minutes on end.
+        rounds = [
+            [from_nothing(f"{name}, --cores {n}", study, n) for n in (1, 2, 8)]
+            for _ in range(ROUNDS)
+        ]
+        one, two, eight = map(min, zip(*rounds, strict=True))
         yield verdict(f"Two cores on {name}, times faster than one", one / two, 1.7)
         # The two do the same work on two cores, and differ only by the noise of the clock.
         yield verdict(f"--cores 8 on {name}, in times of --cores 2", eight / two, most=1.05)
