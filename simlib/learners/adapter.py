@@ -15,6 +15,11 @@ import numpy as np
 from simlib.arrays import Array
 from simlib.learners.protocol import Fitted, Learner, Point, Prediction, Problem, Training, query_of
 
+# What shows that a class has state beside its attributes, and the modules in which it does not.
+_OWN_COPYING = {"__new__", "__slots__", "__deepcopy__", "__reduce__", "__reduce_ex__"}
+_OWN_COPYING |= {"__getstate__", "__setstate__"}
+_HARMLESS = ("abc", "sklearn.base")
+
 
 class Adapter(Learner):
     """Each fit gets a fresh copy and its own seed. What it raises or warns of is recorded.
@@ -179,10 +184,9 @@ class Prototype:
             raise self.error.with_traceback(None)
         for offset, owner in enumerate(self._seeded):
             owner.random_state = (seed + 104_729 * offset) % 2**32
+        _seed_globally(seed)
         if not self._is_flat:
-            _seed_globally(seed)
             return copy.deepcopy(self.model)
-        np.random.seed(seed)  # noqa: NPY002  Python's own generator is none of scikit-learn's.
         model = object.__new__(type(self.model))
         vars(model).update(vars(self.model))
         return model
@@ -193,14 +197,17 @@ class Prototype:
 
         An estimator that can use threads gets none, since they would take its numbers in any order.
         """
-        wanted = self._is_flat and self._seeded and not hasattr(self.model, "n_jobs")
-        return np.random.RandomState(0) if wanted else None
+        takes_one = self.is_valid and self._is_flat and self._seeded
+        return np.random.RandomState(0) if takes_one and not hasattr(self.model, "n_jobs") else None
 
     @cached_property
     def _is_flat(self) -> bool:
-        """Whether it is scikit-learn's, and holds no function or anything that a fit may alter."""
+        """Whether its attributes are all that there is to it, and a fit can alter none in place."""
+        bases = (base for base in type(self.model).__mro__[:-1] if base.__module__ not in _HARMLESS)
+        if any(vars(base).keys() & _OWN_COPYING for base in bases):
+            return False
         plain = (type(None), bool, int, float, str)
-        return self.is_valid and all(type(value) in plain for value in vars(self.model).values())
+        return all(type(value) in plain for value in vars(self.model).values())
 
 
 def _seed_globally(seed: int) -> None:

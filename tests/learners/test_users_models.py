@@ -110,6 +110,40 @@ def test_a_fit_depends_on_its_own_seed_and_not_on_the_fits_before(estimator):
         np.testing.assert_array_equal(ours.predict(at), theirs.predict(at))
 
 
+class Counting:
+    """Predicts how many fits it has seen."""
+
+    def __init__(self):
+        self.fits = 0
+
+    def fit(self, x, y):
+        self.fits += 1
+
+    def predict(self, x):
+        return np.full(len(x), self.fits)
+
+
+class CountingInASlot(Counting):
+    __slots__ = ("fits",)
+
+
+class CountingInAnArray(Counting):
+    def __init__(self):
+        self.fits = np.zeros(1)
+
+
+class CountingList(Counting, list):
+    def fit(self, x, y):
+        self.append(0)
+        self.fits = len(self)
+
+
+@pytest.mark.parametrize("model", [Counting, CountingInASlot, CountingInAnArray, CountingList])
+def test_no_fit_sees_the_state_of_an_earlier_one(model):
+    prototype, x = Prototype(lambda point: model(), {}), np.zeros((1, 1))
+    assert [prototype.fitted(x, x[0], 0).predict(x)[0] for _ in range(3)] == [1, 1, 1]
+
+
 def test_a_model_that_predicts_at_random_is_unmoved_by_a_second_loss():
     models, data = {"m": DummyClassifier(strategy="stratified")}, {"probability": "sigmoid(3 * x)"}
     one, both = (
