@@ -10,6 +10,7 @@ from simlib.arrays import Array
 from simlib.populations.streams import BLOCK
 from simlib.risks.facts import FEW_BLOCKS
 from simlib.risks.quantities import Z_95
+from simlib.summaries.stored import slices
 from simlib.summaries.tails import is_heavy
 
 COLUMNS = {
@@ -84,12 +85,11 @@ def describe(
     point_variance : the variance that one block's mean owes to its points. It is added to the
         error between replicates while the blocks are too few.
     """
-    step = max(_NUMBERS_IN_CACHE // values.shape[1], 1)
-    if len(values) > step:
+    parts = slices(len(values), _NUMBERS_IN_CACHE // values.shape[1])
+    if len(parts) > 1:
         variances = np.broadcast_to(point_variance, len(values))
         return Statistics.joined(
-            describe(values[at : at + step], tail, shared_points, variances[at : at + step])
-            for at in range(0, len(values), step)
+            describe(values[part], tail, shared_points, variances[part]) for part in parts
         )
     ordered = np.sort(values, axis=1)  # NaN goes last
     failures = np.isnan(ordered[:, -1]).any()
@@ -146,8 +146,8 @@ def quantiles(ordered: Array, count: Array, levels: Any) -> Array:
 
 def _deviations(values: Array, mean: Array, unit: Array, failures: bool) -> Iterator[Array]:
     """From the mean, in units, for some whole blocks at a time. That of a failure is 0."""
-    for first in range(0, values.shape[1], _NUMBERS_IN_CACHE):
-        deviations = values[:, first : first + _NUMBERS_IN_CACHE] - mean[:, None]
+    for part in slices(values.shape[1], _NUMBERS_IN_CACHE):
+        deviations = values[:, part] - mean[:, None]
         deviations *= 1 / unit[:, None]
         yield np.nan_to_num(deviations, copy=False) if failures else deviations
 
