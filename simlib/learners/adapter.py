@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from simlib.arrays import Array
+from simlib.arrays import Array, concatenated
 from simlib.learners.protocol import Fitted, Learner, Point, Prediction, Problem, Training, query_of
 
 # What shows that a class has state beside its attributes, and the modules in which it does not.
@@ -57,8 +57,7 @@ class Adapter(Learner):
         with _own_random_state(), unchecked, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             for fit in range(len(train.y)):
-                own = [query_of(query, fit) for query in queries]
-                points = own[0] if len(own) == 1 else np.concatenate(own)
+                points = concatenated([query_of(query, fit) for query in queries])
                 for index, prototype in enumerate(prototypes):
                     try:
                         model = self._fit(prototype, train, fit)

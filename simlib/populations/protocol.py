@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simlib.arrays import Array
+from simlib.arrays import Array, concatenated
 from simlib.losses import Truth
 from simlib.populations.streams import Streams
 
@@ -148,9 +148,7 @@ class Population(ABC):
 
 
 def joined(blocks: Sequence[dict[str, Array]]) -> dict[str, Array]:
-    if len(blocks) == 1:
-        return blocks[0]
-    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+    return {name: concatenated([block[name] for block in blocks]) for name in blocks[0]}
 
 
 @lru_cache(maxsize=2)

@@ -7,7 +7,7 @@ from itertools import groupby
 
 import numpy as np
 
-from simlib.arrays import Array
+from simlib.arrays import Array, concatenated
 from simlib.learners import Prediction
 from simlib.losses import Loss, VotingLoss
 from simlib.populations import Dataset, Points
@@ -134,7 +134,7 @@ class BlockRun:
         if self.block == 0 and trial.curve is not None:
             outcome.tallies |= tallies.curve_truth(trial)
         for name, parts in self._tallies.items():
-            outcome.tallies[name] = np.concatenate(parts) if len(parts) > 1 else parts[0]
+            outcome.tallies[name] = concatenated(parts)
         return outcome
 
     def _shared_queries(self) -> dict[str, Array]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simlib.arrays import Array
+from simlib.arrays import Array, concatenated
 from simlib.study.columns import CellColumns, Row
 from simlib.summaries.notes import GIVEN_SUCCESS, Notes
 from simlib.summaries.statistics import Statistics, describe
@@ -98,7 +98,7 @@ def _stacked(models: list[Stored], loss: str, name: str, part: slice) -> Array:
             return model.values(loss, name, EVERY, part)
         return np.full((len(model.grid), part.stop - part.start), np.nan)
 
-    return of(models[0]) if len(models) == 1 else np.concatenate([of(model) for model in models])
+    return concatenated([of(model) for model in models])
 
 
 def selection_rows(picks: Picks) -> Iterator[Row]:

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from simlib.arrays import Array
+from simlib.arrays import Array, concatenated
 from simlib.errors import under
 from simlib.kinds.protocol import Progress
 from simlib.kinds.risk.costs import cost_of
@@ -97,5 +97,5 @@ class _Shard:
             names = (f"{loss}/{name}" for name in scoring.stored)
             arrays |= dict(zip(names, self.values[loss], strict=True))
         for name, parts in self.tallies.items():
-            arrays[f"tally/{name}"] = np.concatenate(parts) if len(parts) > 1 else parts[0]
+            arrays[f"tally/{name}"] = concatenated(parts)
         return {f"{self.key}/{name}": array for name, array in arrays.items()}
